@@ -40,6 +40,10 @@ class StoreError(TracedigError):
 class ModelError(TracedigError):
     """One question got no usable answer. The report names the stage that failed."""
 
+    def __init__(self, message: str, stage: str = "model") -> None:
+        super().__init__(message)
+        self.stage = stage
+
 
 class ContextOverflow(ModelError):
     """The prompt does not fit the model. The caller may split it and ask again."""

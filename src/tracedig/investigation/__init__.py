@@ -1,0 +1,1 @@
+"""The stages of an investigation. Start at `pipeline.py`."""

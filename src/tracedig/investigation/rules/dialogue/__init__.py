@@ -1,0 +1,2 @@
+def explain(run, signals):
+    return []
