@@ -10,7 +10,7 @@ from tracedig.signals.run import Run
 
 
 class Script:
-    """The task is turn 1 (turn 2 after a `system` message). A message takes one turn; a call and its result take two."""
+    """The task is turn 1, or 2 after a `system` message. A message takes one turn; a call and its result take two."""
 
     def __init__(self, task="Fix the rounding of totals.", *, system=None):
         self.builder = TraceBuilder("invented")
