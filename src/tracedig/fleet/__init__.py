@@ -1,0 +1,1 @@
+"""Questions about many runs: their patterns, what to fix first, and whether a change helped."""
