@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+MB = 1 << 20
+
 
 class Limits(Struct, frozen=True):
     """Each field is also a flag: `max_file_mb` is `--max-file-mb`."""

@@ -1,0 +1,118 @@
+"""Outcomes in SWE-bench's reports, which are kept beside the traces and not in them."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from tracedig.formats.values import as_dict, as_list
+from tracedig.loading.discovery import without_extension
+from tracedig.loading.surroundings import Surroundings
+from tracedig.trace import Outcome, Reference, Trace
+
+_SWE_READERS = ("swe_agent", "mini_swe_agent")
+_FAILED_LISTS = ("unresolved_ids", "empty_patch_ids", "no_generation")
+_FOLDERS = (".", "..", "../..")
+_CACHED_FOLDERS = 64
+
+# Thousands of traces share one folder and one run report, so both are read once while they stay unchanged.
+_report_names: dict[tuple[object, ...], list[str]] = {}
+_run_reports: dict[tuple[object, ...], dict[str, Outcome]] = {}
+
+
+def report_outcomes(report: Any, instance: str = "") -> dict[str, Outcome] | None:
+    """The outcomes by instance id, or None if this is no report. `instance` names a report that does not name itself."""
+    if not isinstance(report, dict):
+        return None
+    if isinstance(report.get("resolved"), bool):
+        report = {str(report.get("instance_id") or instance): report}
+    resolved = report.get("resolved_ids", report.get("resolved"))
+    if isinstance(resolved, list):
+        failed = (name for key in _FAILED_LISTS for name in as_list(report.get(key)))
+        outcomes: dict[str, Outcome] = dict.fromkeys(map(str, failed), "failure")
+        outcomes.update(dict.fromkeys(map(str, resolved), "success"))
+        return outcomes
+    if report and all(isinstance(as_dict(entry).get("resolved"), bool) for entry in report.values()):
+        return {name: "success" if entry["resolved"] else "failure" for name, entry in report.items()}
+    return None
+
+
+def add_outcome_from_beside(trace: Trace, reader: str, around: Surroundings) -> None:
+    """Give a run that has no outcome of its own the one in the nearest report."""
+    if trace.outcome or not (reader in _SWE_READERS or "__" in (trace.task_id or "")):
+        return
+    instance = trace.task_id or without_extension(around.name)
+    if "/" in instance:
+        return
+    for folder in _instance_folders(instance, around):
+        report = around.json(f"{folder}/report.json")
+        alone = instance if folder != "." or around.folder_name == instance else ""
+        if outcome := (report_outcomes(report, alone) or {}).get(instance):
+            trace.outcome, trace.task_id = outcome, instance
+            _add_tests(trace, as_dict(as_dict(report).get(instance, report)), around.text(f"{folder}/test_output.txt"))
+            return
+    for folder in _FOLDERS:
+        stated = {outcomes[instance] for outcomes in _reports_in(folder, around) if instance in outcomes}
+        if len(stated) > 1:
+            trace.coverage.warnings.append("the reports beside it disagree on its outcome; choose one with --outcomes")
+        elif stated:
+            trace.outcome, trace.task_id = stated.pop(), instance
+        else:
+            continue
+        return
+
+
+def _instance_folders(instance: str, around: Surroundings) -> Iterator[str]:
+    for folder in _FOLDERS:
+        yield f"{folder}/logs/{instance}"
+    if around.folder_name == instance:
+        yield "."
+    for folder in _FOLDERS:
+        # The harness's own layout. With several runs or models in it, nothing says which graded this trace.
+        top = f"{folder}/logs/run_evaluation"
+        graded = [f"{top}/{run}/{model}" for run in around.names(top) for model in around.names(f"{top}/{run}")]
+        graded = [path for path in graded if not path.endswith(".json")]
+        if len(graded) == 1:
+            yield f"{graded[0]}/{instance}"
+
+
+def _reports_in(folder: str, around: Surroundings) -> Iterator[dict[str, Outcome]]:
+    def names() -> list[str]:
+        return [name for name in around.names(folder) if _may_name_a_report(name)]
+
+    for name in _remembered(_report_names, around.consult(folder), names):
+        path = f"{folder}/{name}"
+        yield _remembered(_run_reports, around.consult(path), lambda p=path: report_outcomes(around.json(p)) or {})
+
+
+def _may_name_a_report(name: str) -> bool:
+    """The harness writes MODEL.RUN.json."""
+    stem = name.removesuffix(".json")
+    return stem != name and not stem.endswith(".traj") and ("." in stem or "report" in stem or "result" in stem)
+
+
+def _remembered(memory: dict[tuple[object, ...], Any], location: str | None, compute: Any) -> Any:
+    try:
+        status = os.stat(location or "")
+    except OSError:
+        return compute()
+    key = (location, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+    if key not in memory:
+        if len(memory) >= _CACHED_FOLDERS:
+            memory.clear()
+        memory[key] = compute()
+    return memory[key]
+
+
+def _add_tests(trace: Trace, report: dict[str, Any], log: str | None) -> None:
+    tests = as_dict(report.get("tests_status"))
+    failed = [
+        f"{name} {how}"
+        for group, how in (("FAIL_TO_PASS", "still fails"), ("PASS_TO_PASS", "passed before and now fails"))
+        for name in as_list(as_dict(tests.get(group)).get("failure"))
+    ]
+    if report.get("patch_exists") and report.get("patch_successfully_applied") is False:
+        failed.insert(0, "the patch did not apply")
+    if failed or log:
+        trace.reference = trace.reference or Reference()
+        trace.reference.failed_checks += failed
+        trace.reference.test_log = trace.reference.test_log or log
