@@ -1,64 +1,22 @@
-"""Forgiving access to decoded JSON, in which any field may be missing or of the wrong type."""
+"""Tolerant access to decoded JSON. A value of the wrong type reads as absent, so damage costs a field, not a run."""
 
+import ast
 import json
 import math
-import re
+import warnings
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
-
 from tracedig.trace import Outcome, Usage
 
-_decode = msgspec.json.Decoder().decode
-_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-# Escaped backslashes and whole pairs are matched too, so that only a true lone half reaches the group.
-_SURROGATE_ESCAPE = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.I)
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_NOT_ASCII = re.compile("[^\x00-\x7f\ufffd]")
-
-
-def parse_json(data: str | bytes) -> Any:
-    """Decode JSON as programs really write it: NaN becomes null and a lone surrogate U+FFFD. Raises ValueError."""
-    try:
-        return _decode(data)
-    except (msgspec.MsgspecError, UnicodeError):
-        text = clean(data) if isinstance(data, str) else decode_text(data)
-    text = _SURROGATE_ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text.lstrip("\ufeff"))
-    return json.loads(text, strict=False, parse_constant=lambda _: None)
-
-
-def decode_text(data: bytes) -> str:
-    """UTF-8, or Windows-1252 where no character of it is UTF-8."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        text = data.decode(errors="replace")
-        return text if _NOT_ASCII.search(text) else data.decode("cp1252", errors="replace")
-
-
-def clean(text: str) -> str:
-    """Replace lone surrogates, which no encoder, database or model client accepts."""
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            return _SURROGATE.sub("\ufffd", text)
-    return text
-
-
-def json_text(value: Any) -> str:
-    return _encode(value)
-
-
-def embedded_object(value: Any) -> dict[str, Any] | None:
-    """An object, given as such or as JSON inside a string."""
-    if isinstance(value, str):
-        try:
-            value = parse_json(value) if value.lstrip().startswith("{") else None
-        except (ValueError, RecursionError):
-            return None
-    return value if isinstance(value, dict) else None
+LONGEST_LITERAL = 1_000_000
+LARGEST_INTEGER = 2**63 - 1
+# A larger count of seconds would be past the year 5000, so it is in a finer unit.
+LATEST_SECOND = 1e11
+VERDICT_WORDS: dict[str, Outcome] = {
+    **dict.fromkeys(("success", "pass", "passed", "resolved", "correct", "true"), "success"),
+    **dict.fromkeys(("failure", "fail", "failed", "unresolved", "incorrect", "false"), "failure"),
+}
 
 
 def as_dict(value: Any) -> dict[str, Any]:
@@ -69,66 +27,122 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def as_text(value: Any) -> str:
+def as_str(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def as_name(value: Any) -> str | None:
-    """An identifier, which may have been written as a number."""
-    return str(value) if isinstance(value, str | int) and value != "" else None
+def as_id(value: Any) -> str | None:
+    """An identifier, which sources write as text or as an integer."""
+    return str(value) if type(value) is int else as_str(value) or None
 
 
-def as_number(value: Any) -> float | None:
+def as_float(value: Any) -> float | None:
+    """A finite number, also when it is written as text."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
     try:
-        number = float(value) if value is not None else math.nan
-    except (TypeError, ValueError, OverflowError):
+        number = float(value)
+    except (ValueError, OverflowError):
         return None
     return number if math.isfinite(number) else None
 
 
 def as_int(value: Any) -> int | None:
-    number = as_number(value)
-    return int(number) if number is not None and abs(number) < 2**53 else None
+    """A whole number that fits in 64 bits, also when it is written as text."""
+    number = value if type(value) is int else as_float(value)
+    return int(number) if number is not None and abs(number) <= LARGEST_INTEGER else None
 
 
-def as_time(value: Any) -> float | None:
-    """Epoch seconds from a number or an ISO time. A time with no zone counts as UTC, the same on every machine."""
-    if not isinstance(value, str):
-        return as_number(value)
+def dicts(value: Any) -> list[dict[str, Any]]:
+    """The objects in a list."""
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path of keys and list positions, or None."""
+    for step in path:
+        if isinstance(step, str):
+            value = as_dict(value).get(step)
+        else:
+            value = value[step] if isinstance(value, list) and -len(value) <= step < len(value) else None
+    return value
+
+
+def first(record: Any, *keys: str) -> Any:
+    """The value of the first of these keys that is present and not null."""
+    fields = as_dict(record)
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def as_text(value: Any) -> str:
+    """A string as it is, null as nothing, and anything else as JSON."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def decoded(value: Any) -> Any:
+    """The object or list inside a string: JSON, JSON encoded twice, or a Python literal. Otherwise the value itself."""
+    inner = value
+    for _ in range(3):
+        if not isinstance(inner, str) or inner.lstrip()[:1] not in ("{", "[", '"'):
+            break
+        inner = _parse(inner)
+    return inner if isinstance(inner, dict | list) else value
+
+
+def _parse(text: str) -> Any:
     try:
-        moment = datetime.fromisoformat(value)
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        if len(text) > LONGEST_LITERAL:
+            return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # The round trip turns tuples, sets and bytes into what JSON can hold.
+            return json.loads(json.dumps(ast.literal_eval(text.strip()), default=str))
+    except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
+        return None
+
+
+def epoch(value: Any) -> float | None:
+    """Seconds since the epoch, from ISO text (UTC if it has no zone) or a count of seconds down to nanoseconds."""
+    if (number := as_float(value)) is not None:
+        while number > LATEST_SECOND:
+            number /= 1000
+        return number if number > 0 else None
+    try:
+        moment = datetime.fromisoformat(as_str(value))
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError):
         return None
 
 
-def as_outcome(reward: Any) -> Outcome | None:
-    """Success is a true flag or the full reward."""
-    if isinstance(reward, str):
-        reward = {"true": 1, "false": 0}.get(reward.lower(), reward)
-    number = as_number(reward)
-    return None if number is None else "success" if number > 1 - 1e-6 else "failure"
-
-
-def content_texts(content: Any) -> list[str]:
-    """The source strings of a message's content, which may be a list of parts."""
-    if isinstance(content, str):
-        return [content] if content else []
-    if isinstance(content, list):
-        texts = [part.get("text") if isinstance(part, dict) else part for part in content]
-        if any(isinstance(text, str) for text in texts):
-            return [text for text in texts if isinstance(text, str) and text]
-    return [] if content is None or content == [] else [json_text(content)]
-
-
-def chat_usage(usage: Any, cost: Any = None) -> Usage | None:
-    """Usage in the shape of a chat completion or of a Responses reply."""
-    if not isinstance(usage, dict):
+def usage_of(value: Any, cost: Any = None) -> Usage | None:
+    """Token counts as OpenAI chat, Responses, Anthropic, LangChain, Codex, gptme or ATIF write them."""
+    fields = as_dict(value)
+    prompt = as_int(fields.get("prompt_tokens"))
+    given = as_int(fields.get("input_tokens"))
+    output = as_int(first(fields, "completion_tokens", "output_tokens"))
+    price = as_float(first(fields, "cost", "cost_usd") if cost is None else cost)
+    if prompt is None and given is None and output is None and price is None:
         return None
-    details = as_dict(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
-    return Usage(
-        as_int(usage.get("prompt_tokens") or usage.get("input_tokens")) or 0,
-        as_int(usage.get("completion_tokens") or usage.get("output_tokens")) or 0,
-        as_int(details.get("cached_tokens")) or 0,
-        as_number(usage.get("cost") if cost is None else cost),
+    cache_read = as_int(first(fields, "cache_read_input_tokens", "cache_read_tokens")) or 0
+    cache_written = as_int(first(fields, "cache_creation_input_tokens", "cache_creation_tokens")) or 0
+    details = first(fields, "prompt_tokens_details", "input_tokens_details", "input_token_details")
+    included = as_int(
+        first(details, "cached_tokens", "cache_read") or first(fields, "cached_tokens", "cached_input_tokens")
     )
+    if prompt is None:
+        # Only the shapes that name no included share leave the cache out of the input count.
+        prompt = (given or 0) + (0 if included else cache_read + cache_written)
+    return Usage(prompt, output or 0, included or cache_read, price)
+
+
+def outcome_of(value: Any) -> Outcome | None:
+    """A verdict from a flag, a word or a reward. Anything short of the full reward is a failure."""
+    if isinstance(value, bool):
+        return "success" if value else "failure"
+    if (reward := as_float(value)) is not None:
+        return "success" if reward >= 1 - 1e-6 else "failure"
+    return VERDICT_WORDS.get(as_str(value).strip().lower())

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from tracedig.errors import InputError
-from tracedig.formats.values import decode_text, parse_json
+from tracedig.formats.jsontext import decode_text, parse_json
 from tracedig.limits import MB, Limits
 from tracedig.loading.containers import OverLimit
 

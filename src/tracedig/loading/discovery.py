@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from tracedig.errors import InputError, NotATrace
-from tracedig.formats.values import clean
+from tracedig.formats.jsontext import clean
 from tracedig.limits import MB, Limits
 from tracedig.loading import storage
 from tracedig.loading.storage import STDIN

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from tracedig.errors import InputError, UsageError
-from tracedig.formats.values import decode_text, parse_json
+from tracedig.formats.jsontext import decode_text, parse_json
 from tracedig.limits import Limits
 from tracedig.loading import storage
 from tracedig.loading.containers import ZIP, size_and_start, text_stream

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from tracedig.errors import InputError, NotATrace, TracedigError
 from tracedig.formats import Reader, readers
 from tracedig.formats.builder import sample
-from tracedig.formats.values import clean
+from tracedig.formats.jsontext import clean
 from tracedig.limits import MB, Limits
 from tracedig.loading import bystanders, storage
 from tracedig.loading.containers import PARQUET, ZIP, OverLimit, parquet_rows, size_and_start, text_stream

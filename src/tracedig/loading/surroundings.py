@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from tracedig.errors import InputError
-from tracedig.formats.values import decode_text
+from tracedig.formats.jsontext import decode_text
 from tracedig.limits import MB, Limits
 from tracedig.loading import storage
 from tracedig.loading.containers import OverLimit, size_and_start, text_stream
