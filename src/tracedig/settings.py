@@ -1,14 +1,17 @@
 """How to investigate."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 Reveal = Literal["reference", "outcome", "nothing"]
 Method = Literal["staged", "recursive", "full-context"]
 Ablation = Literal["segmentation", "pruning", "entailment", "control"]
 Count = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(gt=0)]
+
+_PACING = ("only_failed", "concurrency", "timeout", "retries", "max_cost", "token_budget")
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,3 +41,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     repl_depth: Annotated[int, Meta(ge=0)] = 1
     repl_seconds: Amount = 20.0
     repl_memory_mb: Count = 1024
+
+    def that_shape_reports(self) -> dict[str, Any]:
+        """All but the settings that only decide how fast or how far a command goes."""
+        return {name: value for name, value in asdict(self).items() if name not in _PACING}
+
+    def for_outcome(self, outcome: str | None) -> "Settings":
+        """With `only_failed`, a run that is known to have passed goes to the rules, and its report says so."""
+        if self.only_failed and outcome == "success":
+            return replace(self, model=None, segment_model=None, method="staged")
+        return self

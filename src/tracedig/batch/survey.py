@@ -1,0 +1,156 @@
+"""The first pass: read each file once, store its runs, and note just enough to plan the investigations."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from tracedig.batch.keys import digest, key_of
+from tracedig.batch.workers import Workers
+from tracedig.errors import InputError, NotATrace
+from tracedig.limits import Limits
+from tracedig.loading import Input, Reading, canonical, fingerprint
+from tracedig.store import Store
+from tracedig.trace import Action, Outcome, Trace
+
+# A worker sends back all of a file's runs at once, so a larger file is streamed by the process that has the store.
+LARGEST_FOR_A_WORKER = 32_000_000
+# Without an id, only a task this long can be told from a greeting that many runs share.
+DISTINCTIVE_TASK = 200
+
+
+class RunEntry(Struct):
+    run: str  # what follows the file's name in the trace id
+    digest: str
+    task_id: str | None
+    task_key: str | None
+    outcome: Outcome | None
+    actions: Raw  # its state-changing calls, for when it serves as a passing run
+
+
+class Survey(Struct):
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of the file, and of all that was read with it
+    claimed: list[str] = field(default_factory=list)
+    runs: list[RunEntry] = field(default_factory=list)
+    problem: str | None = None
+    not_a_trace: bool = False
+    reusable: bool = True
+
+
+class Errand(Struct):
+    input: Input
+    limits: Limits
+    key: str
+    known: Survey | None
+
+
+class Surveyed(Struct):
+    errand: Errand
+    survey: Survey | None  # None where the file is left to the caller
+    traces: dict[str, bytes] = field(default_factory=dict)
+    fresh: bool = False
+
+
+def survey_all(
+    inputs: Iterable[Input], limits: Limits, store: Store, workers: Workers
+) -> Iterator[tuple[Input, Survey]]:
+    errands = (_errand(item, limits, store) for item in inputs)
+    for done in workers.map(_survey_if_small, errands):
+        survey = done.survey or _read(done.errand, store.save_trace)
+        for trace_digest, trace in done.traces.items():
+            store.save_trace(trace_digest, trace)
+        if (done.fresh or not done.survey) and survey.reusable:
+            store.save_survey(done.errand.key, msgspec.json.encode(survey))
+        yield done.errand.input, survey
+    store.flush()
+
+
+def _errand(item: Input, limits: Limits, store: Store) -> Errand:
+    key = key_of(storable(canonical(item.source)), storable(_anywhere(item.source)), limits)
+    known = store.survey(key)
+    return Errand(item, limits, key, msgspec.json.decode(known, type=Survey) if known else None)
+
+
+def _survey_if_small(errand: Errand) -> Surveyed:
+    if errand.known and all(fingerprint(path) == value for path, value in errand.known.fingerprints.items()):
+        return Surveyed(errand, errand.known)
+    traces: dict[str, bytes] = {}
+    held = 0
+
+    def keep(trace_digest: str, trace: bytes) -> None:
+        nonlocal held
+        held += len(trace)
+        if held > LARGEST_FOR_A_WORKER:
+            raise _TooLarge
+        traces[trace_digest] = trace
+
+    try:
+        if os.path.isfile(errand.input.source) and os.path.getsize(errand.input.source) > LARGEST_FOR_A_WORKER // 4:
+            raise _TooLarge
+        return Surveyed(errand, _read(errand, keep), traces, fresh=True)
+    except _TooLarge:
+        return Surveyed(errand, None)
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def _read(errand: Errand, keep: Callable[[str, bytes], None]) -> Survey:
+    item, survey = errand.input, Survey()
+    reading = Reading(item, errand.limits)
+    try:
+        if item.data is None:
+            # Taken before reading, so that an edit made meanwhile is seen by the next command.
+            survey.fingerprints[canonical(item.source)] = fingerprint(item.source)
+        for trace in reading:
+            survey.runs.append(_enter(trace, item, keep))
+    except InputError as error:
+        survey.problem, survey.not_a_trace = error.cause, isinstance(error, NotATrace)
+    survey.fingerprints |= {path: fingerprint(path) for path in reading.touched if path not in survey.fingerprints}
+    survey.claimed = list(reading.claimed)
+    nameable = all(storable(path) == path for path in (*survey.fingerprints, *survey.claimed))
+    survey.reusable = nameable and item.data is None and survey.problem is None
+    return survey
+
+
+def _enter(trace: Trace, item: Input, keep: Callable[[str, bytes], None]) -> RunEntry:
+    run = trace.trace_id.removeprefix(item.name)
+    trace.trace_id = trace.source = ""
+    encoded = msgspec.json.encode(trace)
+    entry = RunEntry(run, digest(encoded), trace.task_id, _task_key(trace), trace.outcome, _actions(trace))
+    keep(entry.digest, encoded)
+    return entry
+
+
+def _task_key(trace: Trace) -> str | None:
+    """Benchmarks number their tasks from 0 in every domain, so an id alone does not say that two tasks are one."""
+    wording = trace.reference.scenario if trace.reference and trace.reference.scenario else trace.task
+    if trace.task_id is None and len(wording) < DISTINCTIVE_TASK:
+        return None
+    return digest(f"{trace.task_id}\n{wording}".encode())
+
+
+def _actions(trace: Trace) -> Raw:
+    actions = [
+        Action(
+            call.tool or "",
+            {} if call.tool_kind == "edit" else call.arguments or {},
+            call.tool_kind,
+            call.role,
+            call.paths,
+        )
+        for call, result in trace.calls()
+        if call.tool_kind in ("act", "edit", "escalate") and not (result and result.status == "failed")
+    ]
+    return Raw(msgspec.json.encode(actions))
+
+
+def _anywhere(source: str) -> str:
+    return source if source == "-" or "://" in source else os.path.abspath(source)
+
+
+def storable(path: str) -> str:
+    """A file name that is not valid UTF-8, with its odd bytes spelled out."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")

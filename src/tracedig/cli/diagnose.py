@@ -1,0 +1,116 @@
+"""`tracedig diagnose`."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TextIO
+
+import click
+
+from tracedig.batch import Batch
+from tracedig.cli.batches import Batches, batch_options, finish_batches, progress_bar
+from tracedig.cli.options import COUNT, json_option, paths_argument
+from tracedig.cli.output import console, notice, print_json
+from tracedig.render.wording import spending
+from tracedig.report import Report, Spend
+from tracedig.store import LATEST, Result, Store
+
+TOP_CAUSES = 3
+
+
+@click.command()
+@paths_argument
+@json_option
+@click.option("--markdown", type=click.File("w", "utf-8"), metavar="FILE", help="Write Markdown; - is stdout.")
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a self-contained page.")
+@click.option("--experiment", metavar="NAME", default=LATEST, help="Keep these results under a name.")
+@click.option("--limit", type=COUNT, help="Diagnose only the first N runs.")
+@click.option("--dry-run", is_flag=True, help="Estimate the model's tokens and cost, and ask nothing.")
+@batch_options
+def diagnose(
+    paths: tuple[str, ...],
+    as_json: bool,
+    markdown: TextIO | None,
+    html: Path | None,
+    experiment: str,
+    limit: int | None,
+    dry_run: bool,
+    batches: Batches,
+) -> None:
+    """Find where each run first went wrong. PATH is a file, a folder or - for standard input."""
+    markdown_to_stdout = markdown is not None and getattr(markdown, "name", "") in ("-", "<stdout>")
+    if as_json and markdown_to_stdout:
+        raise click.UsageError("--json and --markdown - both want stdout; give --markdown a file")
+    batch = batches.open(paths, experiment=experiment, limit=limit)
+    if dry_run:
+        _print_estimates(batch, as_json)
+        return finish_batches(batch)
+    with Store(batch.store) as store:
+        results: list[Result] = []
+        with progress_bar(batch):
+            reports = _reports(batch, store, results, markdown)
+            if as_json or markdown_to_stdout:
+                for report in reports:
+                    if as_json:
+                        print_json(report)
+            else:
+                _print_for_people(reports, batch)
+        if html and results:
+            from tracedig.render.html import write_report
+
+            write_report(html, store, results, redact=batch.settings.redact)
+            notice(f"wrote {html}")
+    if batch.settings.model and batch.total:
+        notice(f"new model use in this command: {spending(batch.spent)}")
+    finish_batches(batch)
+
+
+def _reports(batch: Batch, store: Store, results: list[Result], markdown: TextIO | None) -> Iterator[Report]:
+    for result, report in batch.results(store):
+        results.append(result)
+        if markdown:
+            from tracedig.render.markdown import to_markdown
+
+            store.flush()
+            shown = store.shareable(result.investigation).report if batch.settings.redact else report
+            markdown.write(to_markdown(shown) + "\n")
+        yield report
+
+
+def _print_for_people(reports: Iterable[Report], batch: Batch) -> None:
+    from tracedig.fleet.triage import Triage
+    from tracedig.render.causes import top_causes
+    from tracedig.render.rows import ReportTable
+    from tracedig.render.terminal import report_screen
+
+    table, triage, rows = ReportTable(shutil.get_terminal_size((120, 24)).columns), Triage(), 0
+    for report in reports:
+        if batch.total == 1:
+            console().print(report_screen(report, console().width))
+            continue
+        if not rows:
+            click.echo(table.heading())
+        click.echo(table.row(report))
+        triage.add(report)
+        rows += 1
+    if rows:
+        click.echo("\n" + table.totals())
+        if table.spend.calls:
+            click.echo(f"Model use behind these reports: {spending(table.spend)}")
+        console().print(top_causes(triage, TOP_CAUSES))
+        click.echo("\nOne run in full: tracedig explain TRACE. All of them in a browser: tracedig view.")
+
+
+def _print_estimates(batch: Batch, as_json: bool) -> None:
+    from tracedig.batch.estimate import estimate_batch
+
+    by_stage: dict[str, Spend] = {}
+    for row in estimate_batch(batch):
+        for stage, spend in row.estimate.items():
+            by_stage[stage] = Spend.total([by_stage.get(stage, Spend()), spend])
+        if as_json:
+            print_json(row)
+    if batch.total and not as_json:
+        for stage, spend in by_stage.items():
+            click.echo(f"{stage}: {spending(spend)}")
+        click.echo(f"Estimate for {batch.total} runs: {spending(Spend.total(by_stage.values()))}")
