@@ -106,6 +106,18 @@ class Spend(Struct):
         return total
 
 
+class ModelCall(Struct, kw_only=True):
+    """One attempt at one question, as it was sent and answered."""
+
+    id: str
+    stage: str
+    model: str
+    prompt: str
+    reply: str
+    error: str | None = None
+    spend: Spend = field(default_factory=Spend)
+
+
 class Report(Struct, kw_only=True):
     """The diagnosis of one run."""
 

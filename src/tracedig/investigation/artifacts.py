@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from tracedig.report import Citation, FailureType, Harm, Link, Report, Responsible, Spend, Verdict
+from tracedig.report import Citation, FailureType, Harm, Link, ModelCall, Report, Responsible, Verdict
 from tracedig.signals.signal import Signal
 
 NO_FAILURE = "H0"
@@ -116,16 +116,6 @@ class Cell(Struct, kw_only=True):
     code: str
     output: str = ""
     error: str | None = None
-
-
-class ModelCall(Struct, kw_only=True):
-    id: str
-    stage: str
-    model: str
-    prompt: str
-    reply: str
-    error: str | None = None
-    spend: Spend = field(default_factory=Spend)
 
 
 class StageFailure(Struct):
