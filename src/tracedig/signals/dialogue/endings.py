@@ -1,0 +1,92 @@
+"""How the conversation ended: in a hand-over, with agreed work undone, or on a claim that no call bears out."""
+
+from collections.abc import Iterator
+
+from tracedig.signals.dialogue.conversation import Conversation, Message, cite_call, sign, tool_of
+from tracedig.signals.dialogue.language import (
+    ASKS_TO_CONFIRM,
+    CHANGED,
+    CONDITION,
+    GO_AHEAD,
+    HAND_OVER,
+    NEGATION,
+    STILL_BROKEN,
+)
+from tracedig.signals.signal import Signal
+
+
+def find(talk: Conversation) -> Iterator[Signal]:
+    yield from _hand_over(talk)
+    yield from _agreed_but_undone(talk)
+    yield from _claim_without_call(talk)
+
+
+def _hand_over(talk: Conversation) -> Iterator[Signal]:
+    if not talk.hand_overs:
+        return
+    step = talk.hand_overs[-1]
+    if any(later.index > step.index for later in talk.changes):
+        return
+    request = talk.last("user", step.turn)
+    asked = next(request.matching(HAND_OVER), None) if request else None
+    broken = next(request.matching(STILL_BROKEN), None) if request else None
+    summary = f"At turn {step.turn} the agent handed the user over with {tool_of(step)}"
+    if asked:
+        summary += f", after they said {asked.quoted}"
+    else:
+        summary += f", when they had just said {broken.quoted}" if broken else "."
+    citations = [cite_call(step, summary, "mistake")]
+    if request:
+        citations.append((asked or broken or request.opening()).cite("This is the user's last message.", "violated"))
+    expected = any(action.kind == "escalate" for action in talk.reference.actions or ())
+    yield Signal(
+        kind="handed_over",
+        turn=step.turn,
+        summary=summary,
+        weight=0.3 if asked or expected else 0.6,
+        harm=None if expected else "unresolved_escalation",
+        certainty=0.0 if expected else 0.3 if asked else 0.4,
+        citations=citations,
+        facts={"asked": int(bool(asked)), "expected": int(expected)},
+    )
+
+
+def _agreed_but_undone(talk: Conversation) -> Iterator[Signal]:
+    """The user's go-ahead is the last message, so the agent never had the turn in which to act on it."""
+    last = talk.messages[-1]
+    proposal = talk.last("agent")
+    if last.role != "user" or proposal is None or any(step.turn > proposal.turn for step in talk.attempts):
+        return
+    go_ahead = next((s for s in last.matching(GO_AHEAD) if not s.negated and "i'll" not in s.text), None)
+    question = next(proposal.matching(ASKS_TO_CONFIRM), None)
+    if go_ahead is None or question is None or any(step.turn >= proposal.turn for step in talk.hand_overs):
+        return
+    summary = (
+        f"The conversation stopped at turn {last.turn}, before the agent could act on the user's {go_ahead.quoted}"
+    )
+    signal = sign("ended_before_action", go_ahead, summary, question.cite("The agent waits for a yes.", "violated"))
+    signal.harm, signal.certainty = "unmet_request", 0.7
+    signal.facts["stopped_by"] = talk.stopped_by or "user"
+    yield signal
+
+
+def _claim_without_call(talk: Conversation) -> Iterator[Signal]:
+    """The agent says that it made a change when no change at all had gone through."""
+    users_own = any(step.call.role == "user" and step.kind == "act" for step in talk.steps)
+    unclear = [step for step in talk.lookups if step.kind == "other" and not step.failed]
+    first = min((step.turn for step in (*talk.changes[:1], *unclear[:1], *talk.hand_overs[:1])), default=None)
+    for message in () if users_own else talk.said("agent", before=first):
+        if signal := _false_report(message):
+            signal.recovered_at = next((step.turn for step in talk.changes), None)
+            yield signal
+            return
+
+
+def _false_report(message: Message) -> Signal | None:
+    for claim in message.matching(CHANGED):
+        if not (NEGATION.search(claim.text) or CONDITION.search(claim.text[: claim.focus - claim.start])):
+            summary = f"At turn {claim.turn} the agent said {claim.quoted}, but no call had changed anything."
+            signal = sign("claim_without_call", claim, summary)
+            signal.harm, signal.certainty = "unmet_request", 0.7
+            return signal
+    return None

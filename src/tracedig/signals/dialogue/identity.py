@@ -1,0 +1,136 @@
+"""Whether the agent established whom it was serving, and then worked on that person's records."""
+
+from collections.abc import Iterator
+
+from tracedig.signals.dialogue.conversation import (
+    MOST_TRACED,
+    Conversation,
+    Sentence,
+    cite_call,
+    cite_result,
+    error_of,
+    identifiers,
+    sign,
+    tool_of,
+)
+from tracedig.signals.dialogue.language import IDENTITY, listed
+from tracedig.signals.run import Step
+from tracedig.signals.signal import Signal, cite
+
+
+def find(talk: Conversation) -> Iterator[Signal]:
+    yield from _unresolved(talk)
+    yield from _unknown_values(talk)
+    yield from _unidentified_change(talk)
+    yield from _other_persons_record(talk)
+
+
+def _given_by_user(talk: Conversation, step: Step) -> tuple[str, Sentence] | None:
+    for value in identifiers(step.call.arguments):
+        mentions = (m.mention([value.lower().lstrip("#")]) for m in talk.said("user", before=step.turn))
+        if mention := next(filter(None, mentions), None):
+            return value, mention
+    return None
+
+
+def _unresolved(talk: Conversation) -> Iterator[Signal]:
+    lookups = [step for step in talk.lookups if step.call.arguments and step.kind != "other"]
+    if not lookups or talk.changes or not all(step.failed for step in lookups):
+        return
+    if not any(IDENTITY.search(message.text) for message in talk.said("agent")):
+        return
+    last = lookups[-1]
+    summary = (
+        f"The user was never identified: every lookup failed, the last being {tool_of(last)} "
+        f"at turn {last.turn} with {error_of(last)}."
+    )
+    citations = [cite_call(last, summary, "mistake"), *cite_result(last, "The lookup finds nobody.", "effect")]
+    citations += [cite_call(step, "The agent hands the user over.", "effect") for step in talk.hand_overs[:1]]
+    yield Signal(
+        kind="identity_unresolved",
+        turn=last.turn,
+        summary=summary,
+        weight=0.8,
+        harm="unmet_request",
+        certainty=0.8,
+        citations=citations,
+    )
+
+
+def _unknown_values(talk: Conversation) -> Iterator[Signal]:
+    """Identifiers from the user that the system does not know."""
+    reported = set()
+    for step in [step for step in talk.lookups if step.failed][:MOST_TRACED]:
+        given = _given_by_user(talk, step)
+        if given is None or given[1].turn in reported or given[0] in talk.opened:
+            continue
+        value, mention = given
+        reported.add(mention.turn)
+        made_up = bool(talk.scenario) and value.lower().lstrip("#") not in talk.scenario
+        summary = (
+            f"At turn {mention.turn} the user gave {value}{', which is not in the scenario' if made_up else ''}, "
+            f"and {tool_of(step)} answered {error_of(step)}."
+        )
+        failure = cite_result(step, "The lookup fails.", "effect")
+        signal = sign("unknown_value_from_user", mention, summary, *failure, weight=0.5)
+        found = (s.turn for s in talk.lookups if s.index > step.index and not s.failed and s.call.arguments)
+        signal.recovered_at, signal.facts = next(found, None), {"made_up": int(made_up)}
+        yield signal
+
+
+def _unidentified_change(talk: Conversation) -> Iterator[Signal]:
+    first = next(iter(talk.changes), None)
+    if first is None or not IDENTITY.search(talk.policy):
+        return
+    if not any(not step.failed and step.index < first.index for step in talk.lookups):
+        summary = (
+            f"At turn {first.turn} the agent called {tool_of(first)} before it had looked anyone up, "
+            "though the policy speaks of identifying the user."
+        )
+        yield Signal(
+            kind="change_before_identity",
+            turn=first.turn,
+            summary=summary,
+            weight=0.5,
+            harm="policy_violation",
+            certainty=0.4,
+            citations=[cite_call(first, summary, "mistake")],
+            facts={"tool": tool_of(first), "record": talk.record_of(first.call.arguments)},
+        )
+
+
+def _other_persons_record(talk: Conversation) -> Iterator[Signal]:
+    """The user was found by, say, a card number, and the only records opened from their list have another one."""
+    first = next((step for step in talk.lookups if not step.failed and step.call.arguments), None)
+    given = _given_by_user(talk, first) if first else None
+    if first is None or given is None:
+        return
+    value, mention = given
+    field = next(name for name, held in (first.call.arguments or {}).items() if held == value)
+    holders = [
+        (step, entry)
+        for step in talk.lookups
+        if step.index > first.index and step.result and not step.failed and f'"{field}"' in step.result.text
+        for entry in talk.records.entries(step.result)[:1]
+        if isinstance(entry.fields.get(field), str)
+    ]
+    if not holders or any(entry.fields[field] == value for _, entry in holders):
+        return
+    step, entry = holders[0]
+    record = talk.record_of(step.call.arguments)
+    if not record or not talk.records.listed_with(record) or record == entry.fields[field]:
+        return
+    other = listed([entry.fields[field]])
+    summary = (
+        f"At turn {step.turn} the agent opened {record}, whose {field} is {other}, not the user's {value}, "
+        "and it never opened one that matches."
+    )
+    citations = [
+        mention.cite(f"The user gives {value}.", "violated"),
+        cite_call(step, summary, "mistake"),
+        cite(entry.result, f"The record has {other}.", "effect", around=field),
+    ]
+    facts: dict[str, str | int] = {"record": record, "argument": field}
+    yield Signal(
+        kind="mismatched_record", turn=step.turn, summary=summary, weight=0.7, citations=citations, facts=facts
+    )

@@ -1,0 +1,98 @@
+"""The English of asking, agreeing, refusing and reporting. Every pattern expects lower-case text."""
+
+import re
+from functools import lru_cache
+
+ASSENT = re.compile(
+    r"\b(?:yes|yep|yeah|yup|sure|ok|okay|confirm|proceed|go ahead|go with|go for|do (?:it|that|so)|please do|correct"
+    r"|agree|approve|let.s|(?:sounds|looks) (?:good|great|fine|right)|that works|that.s (?:fine|right|perfect))"
+)
+GO_AHEAD = re.compile(r"\b(?:go ahead|please proceed|i confirm|yes,? please|yes,? proceed|let.s (?:do|proceed))")
+ASKS_TO_CONFIRM = re.compile(r"\b(?:confirm|proceed|would you like|shall i|should i|do you want|go ahead)")
+NEGATION = re.compile(r"\b(?:not|no|never|cannot|unable|without|except|neither|none)\b|n['’]t\b")
+REFUSAL = re.compile(
+    r"\b(?:cannot|can['’]t|unable to|not able to|won['’]t be able|no longer be|can no longer|unrelated"
+    r"|(?:not|n['’]t) (?:be )?(?:possible|allowed|permitted|eligible|supported|related|qualify|allow|see|find|on file))"
+)
+WITHDRAWAL = re.compile(
+    r"\b(?:(?:do not|don['’]t|no longer) (?:want|need|wish|change|cancel|bother)|no need|never mind|forget (?:about|it)"
+    r"|hold off|(?:just|please|i['’]ll|i will|let['’]s|rather) (?:keep|leave|skip)|not to (?:proceed|change))"
+)
+OBJECTION = re.compile(
+    r"\b(?:i only (?:wanted|asked|meant)|not what i (?:asked|wanted|meant)|i (?:did not|didn['’]t|never) "
+    r"(?:ask|agree|approve|authori[sz]e|want|mean)|i (?:do not|don['’]t) want it|undo|revert|reverse (?:the|that|it)"
+    r"|you (?:were supposed|made a mistake))"
+)
+DONE = re.compile(
+    r"\b(?:(?:has|have) (?:now |all |both )?been (?:successfully )?\w+ed|successfully \w+ed"
+    r"|i(?:['’]ve| have)? (?:now )?(?:processed|submitted|completed))\b"
+)
+CHANGED = re.compile(
+    r"\b(?:i(?:['’]ve| have) (?:now |just |successfully )?|(?:has|have) (?:now been|been successfully) )"
+    r"(?:updated|changed|modified|cancell?ed|booked|processed|submitted|issued|refunded|added|removed|renewed)\b"
+)
+LIMIT = re.compile(r"\b(?:only|cannot|must not|do not|never)\b")
+TOO_LATE = re.compile(r"\b(?:already|no longer|locked|only once)\b")
+REGRET = re.compile(r"\b(?:unfortunately|sorry|afraid|apolog)")
+IDENTITY = re.compile(
+    r"\b(?:authenticat|identity|identify (?:the|your?)|verify (?:the user|you)|(?:user|customer|member) id)"
+)
+CONDITION = re.compile(r"\b(?:if|once|after|when|before|until|unless|will|would)\b")
+HAND_OVER = re.compile(r"\b(?:human|supervisor|manager|representative|real person|someone else|transfer|escalat)")
+STILL_BROKEN = re.compile(r"\bstill (?:\w+ ){0,2}(?:not|no|can['’]t|cannot|unable|isn['’]t|doesn['’]t|won['’]t|slow)\b")
+NUMBER = re.compile(r"(?<![\w.])\d[\d,]{0,20}(?:\.\d{1,6})?(?!\w)")
+
+# These say that something changes, but not what: the rest of the tool's name does.
+_VAGUE_VERB = re.compile(
+    "add|apply|change|create|disable|do|edit|enable|grant|issue|make|modify|process|put|send|set|submit|toggle|update"
+)
+_NAME_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_SUFFIXES = ("ations", "ation", "ments", "ment", "ages", "age", "ing", "ed", "es", "s", "e", "y")
+_IDENTIFIER = re.compile(r"(?=\S{0,63}\d)[\w#@.-]{4,64}|[A-Z]{5,12}")
+_DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d\S*|\d+\.\d+")
+
+
+def is_identifier(value: object) -> bool:
+    return isinstance(value, str) and bool(_IDENTIFIER.fullmatch(value)) and not _DATE_OR_AMOUNT.fullmatch(value)
+
+
+def name_words(name: str) -> list[str]:
+    """The words in the name of a tool or field."""
+    return [word.lower() for word in _NAME_WORDS.findall(name[-200:])]
+
+
+def stem(word: str) -> str:
+    root = next((word[: -len(end)] for end in _SUFFIXES if word.endswith(end) and len(word) - len(end) >= 3), word)
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] else root
+
+
+@lru_cache(maxsize=512)
+def topic_of(tool: str) -> str:
+    """The start of the word by which people speak of what a tool does: "renew" for renew_loan, "pin" for set_pin."""
+    words = name_words(tool.rpartition("__")[2]) or [tool.lower()]
+    return stem(words[-1] if _VAGUE_VERB.fullmatch(words[0]) else words[0])
+
+
+def find_word(text: str, word: str, *, whole: bool = True) -> int:
+    """Where `word` stands in `text`, or else -1. Unless `whole`, it may be the start of a longer word."""
+    at = text.find(word) if word else -1
+    while at >= 0:
+        end = at + len(word)
+        starts = not (at and word[0].isalnum() and text[at - 1].isalnum())
+        if starts and not (whole and text[end : end + 1].isalnum()):
+            return at
+        at = text.find(word, end)
+    return -1
+
+
+def shorten(text: str, length: int = 110) -> str:
+    """`text` on one line, fit to stand inside a sentence of ours."""
+    line = " ".join(text[: 4 * length].replace("**", "").split()).strip('-*•{}", ')
+    return line if len(line) <= length else line[:length].rsplit(" ", 1)[0] + "…"
+
+
+def listed(values: list[str], most: int = 3) -> str:
+    shown = [shorten(value, 40) or "nothing" for value in values[:most]]
+    if len(values) > most:
+        shown.append(f"{len(values) - most} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,128 @@
+"""Finds the turn at which an action that never happened was due, or was ruled out."""
+
+from collections.abc import Iterator
+
+from tracedig.report import Citation
+from tracedig.signals.dialogue.conversation import Conversation, Sentence, identifiers, on, sign
+from tracedig.signals.dialogue.language import (
+    CONDITION,
+    DONE,
+    REFUSAL,
+    WITHDRAWAL,
+    find_word,
+    is_identifier,
+    listed,
+    topic_of,
+)
+from tracedig.signals.dialogue.records import leaves
+from tracedig.signals.signal import Signal, cite
+from tracedig.trace import Action, Role
+
+MOST_NAMES = 6
+
+
+def trace_omission(talk: Conversation, action: Action) -> Iterator[Signal]:
+    record = talk.record_of(action.arguments)
+    label, topic = f"{action.tool}{on(record)}", topic_of(action.tool)
+    names = _names(talk, action)
+    requests = [s for m in talk.said("user") if (s := m.mention([*names, topic], whole=False)) and not s.negated]
+    asked = [request.cite("The user asks for it.", "violated") for request in requests[:1]]
+    origins = [
+        ruling_out(talk, [*names, topic], label, after=requests[0].turn - 1 if requests else 0),
+        _reported_done(talk, action, record, label),
+        *(_unopened(talk, value) for value in identifiers(action.arguments)[:MOST_NAMES]),
+    ]
+    found = [origin for origin in origins if origin]
+    for origin in found:
+        origin.citations += [citation for citation in asked if citation.turn < origin.turn]
+    yield from found
+    if action.by == "user" or action.kind == "escalate" or not requests:
+        yield from _never_raised(talk, action, label)
+    elif not found:
+        yield from _dropped(talk, requests, label)
+
+
+def _names(talk: Conversation, action: Action) -> list[str]:
+    """What people call the things that the action is about."""
+    values = [value for _, value in leaves(action.arguments) if is_identifier(value)][:MOST_NAMES]
+    names = [entry.name.lower() for value in values if (entry := talk.records.entry(value)) and entry.name]
+    return list(dict.fromkeys([*names, *(name.rpartition(" ")[2] for name in names)]))
+
+
+def ruling_out(
+    talk: Conversation, words: list[str], label: str, *, after: int = 0, before: int | None = None
+) -> Signal | None:
+    """The first sentence about `words` in which the agent refuses or the user backs out."""
+    for message in talk.said(after=after, before=before):
+        if not message.mention(words, whole=False):
+            continue
+        by_user = message.role == "user"
+        for sentence in message.matching(WITHDRAWAL if by_user else REFUSAL):
+            if not sentence.speaks_of(words) or CONDITION.match(sentence.text.lstrip("-* ")):
+                continue
+            if by_user:
+                summary = f"At turn {message.turn} the user backed away from {label}: {sentence.quoted}"
+                return sign("request_withdrawn", sentence, summary, *_reply(talk, sentence, "agent"))
+            summary = f"At turn {message.turn} the agent spoke against {label}: {sentence.quoted}"
+            return sign("action_ruled_out", sentence, summary, *_reply(talk, sentence, "user"))
+    return None
+
+
+def _reply(talk: Conversation, sentence: Sentence, role: Role) -> list[Citation]:
+    reply = talk.next(role, sentence.turn)
+    return [reply.opening().cite(f"The {role} answers, and the change is not made.", "effect")] if reply else []
+
+
+def _reported_done(talk: Conversation, action: Action, record: str, label: str) -> Signal | None:
+    """The agent reports on a batch of these changes and names this record, which it never changed."""
+    alike = [step for step in talk.changes if step.call.tool == action.tool]
+    if not record or not alike or any(talk.record_of(step.call.arguments) == record for step in talk.attempts):
+        return None
+    report = talk.next("agent", alike[-1].turn)
+    mention = report and DONE.search(report.text) and report.mention([record.lower()])
+    if not mention or REFUSAL.search(mention.message.text) or "?" in mention.text:
+        return None
+    summary = f"At turn {mention.turn} the agent listed {record} in its report of work done, with no call for {label}."
+    calls = [cite(step.call, f"{action.tool} is called for another record.", "violated") for step in alike[-2:]]
+    return sign("skipped_in_batch", mention, summary, *calls)
+
+
+def _unopened(talk: Conversation, value: str) -> Signal | None:
+    """The record was in a list that the agent fetched, and the agent stopped short of it."""
+    listing = None if value in talk.opened else talk.records.listed_with(value)
+    if listing is None:
+        return None
+    source, peers = listing
+    opened = sorted((talk.opened[peer].turn, peer) for peer in peers if peer in talk.opened)
+    reply = talk.next("agent", opened[-1][0]) if opened else None
+    if reply is None:
+        return None
+    summary = (
+        f"By turn {reply.turn} the agent had opened {listed([peer for _, peer in opened])} of the {len(peers)} "
+        f"records listed at turn {source.turn}, and it went on without ever opening {value}."
+    )
+    shown = cite(source, f"The list includes {value}.", "violated", around=value)
+    return sign("record_not_opened", reply.opening(), summary, shown, weight=0.6)
+
+
+def _dropped(talk: Conversation, requests: list[Sentence], label: str) -> Iterator[Signal]:
+    for request in reversed(requests):
+        if reply := talk.next("agent", request.turn):
+            summary = (
+                f"At turn {reply.turn} the agent answered the user's {request.quoted}, "
+                f"but neither then nor later carried out {label}."
+            )
+            yield sign("request_dropped", reply.opening(), summary, request.cite("The user asks for it.", "violated"))
+            return
+
+
+def _never_raised(talk: Conversation, action: Action, label: str) -> Iterator[Signal]:
+    """Nobody asked for the action: either it was the agent's to think of, or the user's to bring up."""
+    in_scenario = find_word(talk.scenario, topic_of(action.tool), whole=False) >= 0
+    farewell = talk.last("user")
+    if in_scenario and action.by != "user" and action.kind != "escalate" and farewell and not talk.hand_overs:
+        summary = f"The user left at turn {farewell.turn} without having asked for {label}, which the scenario covers."
+        yield sign("request_never_made", farewell.opening(), summary, weight=0.4)
+    elif not talk.hand_overs and (closing := talk.last("agent")):
+        summary = f"The agent's last message, at turn {closing.turn}, came with {label} still not done."
+        yield sign("step_never_taken", closing.opening(), summary, weight=0.4)
