@@ -32,6 +32,10 @@ def fold(events: Sequence[Event]) -> list[Repeat]:
     ]
 
 
+def without_numbers(text: str) -> bytes:
+    return text.encode(errors="replace").translate(None, _DIGITS)
+
+
 def _turn_signatures(events: Sequence[Event]) -> dict[str | None, dict[int, int]]:
     """A turn that calls a tool is known by its calls alone, since the prose around a repeated call varies."""
     threads: dict[str | None, dict[int, int]] = {}
@@ -47,7 +51,7 @@ def _turn_signatures(events: Sequence[Event]) -> dict[str | None, dict[int, int]
         keeps_numbers = event.kind == "text" or (
             event.kind == "result" and event.status != "failed" and len(event.text) < SHORT_OUTPUT
         )
-        content = event.text if keeps_numbers else event.text.encode(errors="replace").translate(None, _DIGITS)
+        content = event.text if keeps_numbers else without_numbers(event.text)
         signatures[event.turn] = hash((signatures.get(event.turn, 0), event.role, event.tool, content))
     return threads
 

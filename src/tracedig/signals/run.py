@@ -1,6 +1,8 @@
 """The view of a trace that signals, rules and patterns share, each part worked out at most once."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -8,6 +10,7 @@ from tracedig.signals.folding import Repeat, fold
 from tracedig.trace import Event, ToolKind, Trace
 
 TurnKey = tuple[str | None, int]
+View = TypeVar("View")
 
 
 class Step(Struct, gc=False):
@@ -26,6 +29,14 @@ class Step(Struct, gc=False):
 class Run:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
+        self._views: dict[Callable[[Run], Any], Any] = {}
+
+    def view(self, build: "Callable[[Run], View]") -> View:
+        """`build(self)`, worked out once however many families ask for it."""
+        if build not in self._views:
+            self._views[build] = build(self)
+        view: View = self._views[build]
+        return view
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -50,6 +61,17 @@ class Run:
         for event in self.trace.events:
             turns.setdefault((event.thread, event.turn), []).append(event)
         return turns
+
+    @cached_property
+    def last_words(self) -> Event | None:
+        """What the main agent said with or after its last call."""
+        since = next((step.turn for step in reversed(self.steps) if step.thread is None), 0)
+        for event in reversed(self.trace.events):
+            if event.thread is None and event.turn < since:
+                break
+            if event.thread is None and event.role == "agent" and event.kind == "text" and event.text.strip():
+                return event
+        return None
 
     @cached_property
     def repeats(self) -> list[Repeat]:

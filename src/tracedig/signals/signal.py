@@ -34,3 +34,26 @@ def cite(event: Event, claim: str, part: Part = "effect", *, around: str | int =
         ends = (quote.rfind(mark, QUOTE_LENGTH * 2 // 3, QUOTE_LENGTH) for mark in (". ", "\n", " "))
         quote = quote[: next((end + 1 for end in ends if end >= 0), QUOTE_LENGTH)]
     return Citation(event.turn, quote.rstrip(), claim, part, event.thread)
+
+
+def cite_line(event: Event, claim: str, part: Part = "effect", *, around: str = "") -> Citation:
+    """Quote the one line that holds `around`, or else the first. A call's arguments are quoted unescaped."""
+    holders = [text for text in event.quotable() if around in text] if around else []
+    if holders:
+        quote = line_at(holders[-1], holders[-1].find(around))
+    else:
+        quote = line_at(event.text[: 10 * QUOTE_LENGTH].lstrip(), 0)
+    return Citation(event.turn, quote, claim, part, event.thread)
+
+
+def line_at(text: str, at: int) -> str:
+    """The line around an offset, stripped, and cut to the length of a quote."""
+    floor = max(at - QUOTE_LENGTH // 2, 0)
+    start = max(text.rfind("\n", floor, at) + 1, floor)
+    return text[start : start + QUOTE_LENGTH].partition("\n")[0].strip()
+
+
+def shorten(text: str, length: int = 80) -> str:
+    """The start of `text`, on one line, for use inside a sentence."""
+    line, _, rest = text[: 4 * length].strip().partition("\n")
+    return line.rstrip() if len(line) <= length and not rest else line[:length].rstrip() + "…"

@@ -15,7 +15,8 @@ def prune(case: Case) -> list[PrunedEvidence]:
 def _prune(case: Case, hypothesis: Hypothesis) -> PrunedEvidence:
     kept: list[Citation] = []
     dropped = []
-    for citation in sorted(hypothesis.citations, key=lambda citation: IMPORTANCE[citation.part]):
+    root = (hypothesis.thread, hypothesis.turn)
+    for citation in sorted(hypothesis.citations, key=lambda c: (IMPORTANCE[c.part], (c.thread, c.turn) != root)):
         if reason := _why_not_needed(case, citation, kept):
             dropped.append(Dropped(citation, reason))
         else:
@@ -27,11 +28,11 @@ def _prune(case: Case, hypothesis: Hypothesis) -> PrunedEvidence:
 def _why_not_needed(case: Case, citation: Citation, kept: list[Citation]) -> str | None:
     if not case.run.has_quote(citation.turn, citation.quote, citation.thread):
         return "the quote is not in that turn"
-    for other in kept:
-        if (other.thread, other.turn) == (citation.thread, citation.turn):
-            return "its turn is already cited"
-        if other.quote == citation.quote:
-            return f"it repeats turn {other.turn}"
+    if any((other.thread, other.turn) == (citation.thread, citation.turn) for other in kept):
+        return "its turn is already cited"
+    # The same words twice show that something was repeated. A third time adds nothing.
+    if len(same := [other.turn for other in kept if other.quote == citation.quote]) > 1:
+        return f"it repeats turns {same[0]} and {same[1]}"
     background = sum(other.part == "background" for other in kept)
     if background >= MOST_BACKGROUND if citation.part == "background" else len(kept) - background >= MOST_EVIDENCE:
         return "the account holds without it"

@@ -42,8 +42,9 @@ def judge(case: Case) -> Judgment:
         losers = [Ruling(ruling.hypothesis, "No lasting failure is proven.") for ruling in ranking]
         return Judgment([cleared, *losers], control.confidence if control else 0.5)
     refuted = Ruling(NO_FAILURE, control.reason if control else "A failure hypothesis stands.")
-    confidence = standing[rivals[0].id] * (control.confidence if control else 1) if rivals else 0.0
-    return Judgment([*ranking, refuted], round(confidence, 2))
+    # Only one turn can be the first failure, so strong rivals take from the winner.
+    chance = standing[rivals[0].id] / max(sum(standing[h.id] for h in rivals), 1) if rivals else 0.0
+    return Judgment([*ranking, refuted], round(chance * (control.confidence if control else 1), 2))
 
 
 def _standing(case: Case, hypothesis: Hypothesis) -> float:

@@ -1,0 +1,103 @@
+"""Builds a hypothesis from the signal at its root and the signals that bear it out."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tracedig.investigation.artifacts import Hypothesis
+from tracedig.report import Citation, FailureType, Link, Responsible
+from tracedig.signals.signal import Signal
+
+CITATIONS_PER_SEQUEL = 2
+INVALID_CALLS = ("rejected_edit", "failing_call")
+
+
+class Diagnosis(NamedTuple):
+    """The part of an account that runs can share."""
+
+    failure_type: FailureType
+    cause: str | None
+    interventions: tuple[str, ...]
+    responsible: Responsible = "agent"
+
+
+class Findings:
+    """The signals of one run, by kind and in order of turn."""
+
+    def __init__(self, signals: list[Signal]) -> None:
+        self._by_kind: dict[str, list[Signal]] = {}
+        for signal in sorted(signals, key=lambda signal: signal.turn):
+            self._by_kind.setdefault(signal.kind, []).append(signal)
+        harmful = [signal for signal in signals if signal.harm and signal.recovered_at is None]
+        self.harms = sorted(harmful, key=lambda signal: -signal.certainty)
+
+    def all(self, kind: str) -> list[Signal]:
+        return self._by_kind.get(kind, [])
+
+    def first(self, *kinds: str) -> Signal | None:
+        """The earliest signal of the first of these kinds that the run has."""
+        return next((signal for kind in kinds for signal in self.all(kind)), None)
+
+    def final_loop(self) -> Signal | None:
+        return next((loop for loop in self.all("loop") if loop.recovered_at is None), None)
+
+
+def loop_type(loop: Signal) -> FailureType:
+    return "repeated_invalid_command_loop" if loop.facts["manner"] in INVALID_CALLS else "unproductive_loop"
+
+
+def account(
+    root: Signal,
+    findings: Findings,
+    diagnosis: Diagnosis,
+    score: float,
+    *,
+    claim: str | None = None,
+    sequels: Iterable[Signal | None] = (),
+    also: Sequence[Citation] = (),
+    against: Sequence[Citation] = (),
+) -> Hypothesis:
+    """`sequels` are what the root led to, the most telling first; those that came before it are left out."""
+    later = [s for s in sequels if s and s is not root and s.thread == root.thread and s.turn >= root.turn]
+    citations = [*root.citations, *also]
+    citations += [replace(c, part="effect") for s in later for c in _proof(s)[:CITATIONS_PER_SEQUEL]]
+    effects = [c.turn for c in citations if c.part == "effect" and c.thread == root.thread and c.turn >= root.turn]
+    ending = next((harm for harm in findings.harms if harm is not root and harm.kind != "loop"), None)
+    return Hypothesis(
+        claim=claim or root.summary,
+        consequence=ending.summary if ending else "The request was left unmet.",
+        turn=root.turn,
+        thread=root.thread,
+        first_visible_turn=min(effects, default=root.turn),
+        failure_type=diagnosis.failure_type,
+        responsible=diagnosis.responsible,
+        cause=diagnosis.cause,
+        downstream_types=list(_downstream(root, findings)),
+        chain=_chain(root, [*later, ending] if ending else later),
+        citations=citations,
+        against=list(against),
+        interventions=list(diagnosis.interventions),
+        score=round(score, 3),
+    )
+
+
+def _proof(signal: Signal) -> list[Citation]:
+    return [citation for citation in signal.citations if citation.part != "background"]
+
+
+def _chain(root: Signal, later: list[Signal]) -> list[Link]:
+    claims = {c.turn: c.claim for c in reversed(_proof(root)[:3]) if c.thread == root.thread}
+    claims.setdefault(root.turn, root.summary)
+    for signal in later:
+        if signal.thread == root.thread and signal.turn > root.turn:
+            claims.setdefault(signal.turn, signal.summary)
+    return [Link(turn, claims[turn], root.thread) for turn in sorted(claims)]
+
+
+def _downstream(root: Signal, findings: Findings) -> Iterable[FailureType]:
+    yield from dict.fromkeys(loop_type(loop) for loop in findings.all("loop") if loop.turn > root.turn)
+    if any(signal.turn > root.turn for signal in findings.all("dismissed_failure")):
+        yield "ignored_test_failure"
+    if any(signal.turn > root.turn for signal in findings.all("lost_context")):
+        yield "context_loss"

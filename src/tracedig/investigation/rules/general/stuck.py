@@ -1,0 +1,125 @@
+"""Accounts in which the agent got stuck: in a loop, on a name that it guessed, or on an error."""
+
+from collections.abc import Iterator
+
+from tracedig.investigation.artifacts import Hypothesis
+from tracedig.investigation.rules.general.accounts import Diagnosis, Findings, account, loop_type
+from tracedig.signals.general.loops import LONG_LOOP
+from tracedig.signals.signal import Signal
+
+# Once a change to the source is in place, the outcome rests on that change more than on any later flailing.
+WITH_AN_EDIT = 0.3
+# Each later loop is less likely to be the first failure than the one before it.
+LATER_LOOP = 0.6
+
+BREAK_OUT = "Stop the run, or force a new plan, when the same call has given the same answer three times."
+LOOP_CAUSES = {
+    "rejected_edit": (
+        "kept repeating an edit that the editor rejected",
+        "After a rejected edit, show the lines as they stand and require a different edit.",
+    ),
+    "same_edit": (
+        "kept rewriting a file with the same text",
+        "Tell the agent when an edit leaves the file as it was.",
+    ),
+    "empty_search": (
+        "kept searching for something that was not there",
+        "After two empty searches, show the project's layout and suggest a search by content.",
+    ),
+    "edit_and_rerun": (
+        "cycled through the same edits and reruns without progress",
+        "When a check gives the same result after three edits, have the agent reread the code and the error.",
+    ),
+    "failing_call": (
+        "kept reissuing a command that failed the same way",
+        "Refuse an exact repeat of a failed call, and answer with the correct usage.",
+    ),
+    "same_answer": (
+        "kept repeating calls that told it nothing new",
+        "Remind the agent of what it has already seen, and ask for its next distinct step.",
+    ),
+}
+GUESSED_NAME = Diagnosis(
+    "wrong_file_or_location",
+    "kept relying on a guessed name that does not exist",
+    ("Have the agent list or search for a name before it uses one that it has not seen.",),
+)
+UNREPAIRED = Diagnosis(
+    "wrong_tool_arguments",
+    "moved on from a failed call that it never got to work",
+    ("Require the agent to resolve or report a failed call before it goes on.",),
+)
+BLOCKED = Diagnosis(
+    "environment_blocker",
+    "was blocked by a network, permission or resource error",
+    ("Check the run's network access, permissions and quotas, and retry transient errors in the tool.",),
+    "environment",
+)
+OUTAGES = (
+    "connection refused",
+    "connection reset",
+    "could not resolve host",
+    "name resolution",
+    "network is unreachable",
+    "no space left",
+    "out of memory",
+    "rate limit",
+    "service unavailable",
+    "internal server error",
+    "bad gateway",
+    "read-only file system",
+)
+
+
+def explain(findings: Findings) -> Iterator[Hypothesis]:
+    edit = findings.first("surviving_edit")
+    yield from _loops(findings, edit)
+    yield from _guessed_names(findings, edit)
+    yield from _errors(findings, WITH_AN_EDIT if edit else 1)
+
+
+def _loops(findings: Findings, edit: Signal | None) -> Iterator[Hypothesis]:
+    share = WITH_AN_EDIT if edit else 1.0
+    for loop in findings.all("loop"):
+        facts = loop.facts
+        escaped = loop.recovered_at is not None
+        if escaped and edit and edit.turn > loop.turn:
+            continue
+        cause, remedy = LOOP_CAUSES[str(facts["manner"])]
+        diagnosis = Diagnosis(loop_type(loop), cause, (remedy, BREAK_OUT))
+        if _is_outage(loop):
+            diagnosis = BLOCKED._replace(interventions=(*BLOCKED.interventions, BREAK_OUT))
+        claim = (
+            f"The agent tried {facts['first']}, got {facts['first_answer']}, and went round in {facts['calls']} calls "
+            f"up to turn {loop.last_turn}: {facts['habit']}."
+        )
+        long = int(facts["calls"]) >= LONG_LOOP
+        score = share * (0.55 if not escaped else 0.35 if long else 0.15)
+        yield account(loop, findings, diagnosis, score, claim=claim, sequels=[findings.final_loop()])
+        if long:
+            share *= LATER_LOOP
+
+
+def _guessed_names(findings: Findings, edit: Signal | None) -> Iterator[Hypothesis]:
+    loop = findings.final_loop()
+    for guess in findings.all("unsourced_name"):
+        if int(guess.facts["dead_ends"]) < 2 or (edit and edit.turn > (guess.last_turn or 0)):
+            continue
+        feeds_loop = loop is not None and guess.turn < loop.turn and str(guess.facts["name"]) in loop.summary
+        score = (0.6 if feeds_loop else 0.2) * (WITH_AN_EDIT if edit else 1)
+        yield account(guess, findings, GUESSED_NAME, score, sequels=[loop])
+
+
+def _errors(findings: Findings, share: float) -> Iterator[Hypothesis]:
+    lasting = [error for error in findings.all("error") if error.recovered_at is None]
+    if outage := next(filter(_is_outage, lasting), None):
+        yield account(outage, findings, BLOCKED, 0.4 * share)
+    # A failed look or test is an answer, not a mistake.
+    deeds = [error for error in lasting if error.facts["activity"] not in ("read", "search", "test")]
+    if error := max(deeds, key=lambda error: int(error.facts["times"]), default=None):
+        yield account(error, findings, UNREPAIRED, 0.12 * share, sequels=[findings.first("unsupported_claim")])
+
+
+def _is_outage(signal: Signal) -> bool:
+    answer = str(signal.facts["answer"]).lower()
+    return any(words in answer for words in OUTAGES)

@@ -1,0 +1,157 @@
+"""Whether the work was checked, what the checks said, and what the agent made of that."""
+
+import re
+from collections.abc import Iterator
+
+from tracedig.signals.coding.edits import cite_edit
+from tracedig.signals.coding.workspace import Edit, Workspace
+from tracedig.signals.folding import without_numbers
+from tracedig.signals.general.attempts import WINDOW, Attempt
+from tracedig.signals.run import Run
+from tracedig.signals.signal import Signal, cite
+
+_EXCUSE = re.compile(
+    r"unrelated|not related|pre-?existing|not caused by|(?:safely|can) (?:be )?ignore|is expected|flaky"
+    r"|test (?:\w+ ){0,3}(?:wrong|outdated|incorrect|be updated)",
+    re.IGNORECASE,
+)
+
+
+def find(run: Run) -> Iterator[Signal]:
+    workspace = run.view(Workspace)
+    yield from _edited_checks(workspace)
+    if not workspace.fixes:
+        return
+    first, last = workspace.fixes[0], workspace.fixes[-1]
+    before = {check.action: check for check in workspace.checks if check.step.index < first.index}
+    since = [check for check in workspace.checks if check.step.index > first.index]
+    if not since or since[-1].step.index < last.index:
+        yield Signal(
+            kind="unchecked_edit",
+            turn=last.turn,
+            thread=last.attempt.step.thread,
+            summary=f"No test or script was run after the change to `{last.path}` at turn {last.turn}.",
+            weight=0.4,
+            citations=[cite_edit(last, "Nothing is run after this edit.")],
+        )
+    if not since:
+        return
+    yield _first_check(since[0])
+    latest = {check.action: check for check in since}
+    yield from _compared(first, [(before[action], check) for action, check in latest.items() if action in before])
+    if since[-1].step.failed:
+        yield _failing_check(run, since[-1])
+    else:
+        yield Signal(
+            kind="passing_check",
+            turn=since[-1].step.turn,
+            thread=since[-1].step.thread,
+            summary=f"The last check, {since[-1].name}, ran without an error.",
+            weight=0.1,
+            citations=since[-1].cite_answer(f"{since[-1].name} runs without an error after the change."),
+            facts={"suite": int(any(check.step.kind == "test" and not check.step.failed for check in since))},
+        )
+    yield from _dismissed(run, [check for check in latest.values() if check.step.failed])
+
+
+def _first_check(check: Attempt) -> Signal:
+    verdict = f"fails with {check.answer}" if check.step.failed else f"gives {check.answer}"
+    return Signal(
+        kind="first_check",
+        turn=check.step.turn,
+        thread=check.step.thread,
+        summary=f"The first check of the change, {check.name}, {verdict}.",
+        weight=0.3 if check.step.failed else 0.1,
+        citations=check.cite_answer(f"After the change, {check.name} {verdict}."),
+        facts={"failed": int(check.step.failed)},
+    )
+
+
+def _failing_check(run: Run, check: Attempt) -> Signal:
+    cut_off = run.trace.stopped_by in ("limit", "error")
+    return Signal(
+        kind="failing_check",
+        turn=check.step.turn,
+        thread=check.step.thread,
+        summary=f"The last check, {check.name}, still failed with {check.answer}.",
+        weight=0.55,
+        citations=check.cite_answer(f"The last check, {check.name}, fails with {check.answer}."),
+        harm="unmet_request",
+        # Agents that stop by choice often leave a check failing for reasons that are not theirs.
+        certainty=0.75 if cut_off else 0.45,
+    )
+
+
+def _compared(fix: Edit, pairs: list[tuple[Attempt, Attempt]]) -> Iterator[Signal]:
+    """The last run of a check before the first lasting edit, against its last run of all."""
+    broken = next(((old, new) for old, new in pairs if new.step.failed and not old.step.failed), None)
+    same = next(((old, new) for old, new in pairs if _same_verdict(old, new)), None)
+    for kind, pair in (("broken_check", broken), ("unchanged_check", same)):
+        if pair is None:
+            continue
+        old, new = pair
+        was = "ran cleanly" if pair is broken else "gave the same"
+        yield Signal(
+            kind=kind,
+            turn=new.step.turn,
+            thread=new.step.thread,
+            summary=f"After the change to `{fix.path}`, {new.name} gave {new.answer}; "
+            f"it {was} at turn {old.step.turn}, before the change.",
+            weight=0.5,
+            citations=[
+                *new.cite_answer(f"{new.name} gives {new.answer}; before the change it {was}."),
+                *old.cite_answer("This is its result before the change.", "background"),
+            ],
+        )
+
+
+def _same_verdict(old: Attempt, new: Attempt) -> bool:
+    if old.step.failed and new.step.failed:
+        return without_numbers(old.complaint) == without_numbers(new.complaint)
+    # A test suite that passes both times is as it should be. A reproduction that prints the same proves nothing.
+    outputs = [check.step.result.text for check in (old, new) if check.step.result]
+    return new.step.kind != "test" and outputs[0] == outputs[1] and bool(outputs[0].strip())
+
+
+def _dismissed(run: Run, failures: list[Attempt]) -> Iterator[Signal]:
+    for check in failures:
+        result = check.step.result
+        for event in run.turns.get((result.thread, result.turn + 1), ()) if result else ():
+            if event.role == "agent" and event.kind != "call" and (excuse := _EXCUSE.search(event.text, 0, WINDOW)):
+                yield Signal(
+                    kind="dismissed_failure",
+                    turn=event.turn,
+                    thread=event.thread,
+                    summary=f'When {check.name} failed with {check.answer}, the agent said "{excuse[0]}" '
+                    "and never got it to pass.",
+                    weight=0.5,
+                    citations=[
+                        *check.cite_answer(f"{check.name} fails.", "violated"),
+                        cite(event, "The agent explains the failure away.", "mistake", around=excuse.start()),
+                    ],
+                )
+                return
+
+
+def _edited_checks(workspace: Workspace) -> Iterator[Signal]:
+    """An existing test that is changed while it is the last thing to have failed, with no fix in between."""
+    edit = next((edit for edit in workspace.surviving if edit.role == "test"), None)
+    if edit is None:
+        return
+    check = next((check for check in reversed(workspace.checks) if check.step.index < edit.index), None)
+    if not check or not check.step.failed or not check.step.result or check.step.kind != "test":
+        return
+    named = edit.path.rpartition("/")[2].partition(".")[0] in check.action + check.step.result.text
+    if named and not any(check.step.index < fix.index < edit.index for fix in workspace.fixes):
+        yield Signal(
+            kind="edited_check",
+            turn=edit.turn,
+            thread=edit.attempt.step.thread,
+            summary=f"When {check.name} failed with {check.answer}, the agent changed the test `{edit.path}` "
+            "instead of the code.",
+            weight=0.6,
+            citations=[
+                *check.cite_answer(f"{check.name} fails.", "violated"),
+                cite_edit(edit, f"The agent edits the test `{edit.path}`."),
+            ],
+        )

@@ -1,0 +1,126 @@
+"""The edits that last, the reasoning that decided on them, and work that never reached the project."""
+
+import re
+from collections.abc import Iterator
+
+from tracedig.report import Citation
+from tracedig.signals.coding.workspace import Edit, Workspace
+from tracedig.signals.general.attempts import attempts
+from tracedig.signals.general.endings import success_claim
+from tracedig.signals.run import Run
+from tracedig.signals.signal import Signal, cite, shorten
+
+MOST_EDITS = 6
+# Reasoning decides an edit if it is this long, and this many times longer than what is said with the edit itself.
+DELIBERATION, LONGER_BY = 1_200, 3
+TURNS_BEFORE_EDIT = 20
+
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w{5,60}")
+
+
+def find(run: Run) -> Iterator[Signal]:
+    workspace = run.view(Workspace)
+    if not workspace.works_on_files:
+        return
+    for place, edit in enumerate(workspace.fixes[:MOST_EDITS]):
+        yield _surviving_edit(run, edit, place)
+    if workspace.fixes:
+        yield from _decision(run, workspace.fixes[0])
+    else:
+        yield from _no_source_change(run, workspace)
+    if outside := next((edit for edit in workspace.edits if edit.role == "outside"), None):
+        yield Signal(
+            kind="edit_outside_project",
+            turn=outside.turn,
+            thread=outside.attempt.step.thread,
+            summary=f"The agent changed `{outside.path}`, which is installed on the machine and no part of the project.",
+            weight=0.4 if workspace.fixes else 0.7,
+            citations=[outside.attempt.cite(f"The agent edits `{outside.path}`.", "mistake", around=outside.path)],
+            facts={"path": outside.path},
+        )
+
+
+def cite_edit(edit: Edit, claim: str) -> Citation:
+    return edit.attempt.cite(claim, "mistake", around=edit.line)
+
+
+def _surviving_edit(run: Run, edit: Edit, place: int) -> Signal:
+    step = edit.attempt.step
+    wrote = f", writing `{shorten(edit.line)}`" if edit.line else ""
+    fate = "is in the submitted patch" if run.trace.patch else "was never undone"
+    return Signal(
+        kind="surviving_edit",
+        turn=edit.turn,
+        thread=step.thread,
+        summary=f"The agent changed `{edit.path}`{wrote}; the change {fate}.",
+        weight=0.7 if place == 0 else 0.45,
+        citations=[cite_edit(edit, f"The agent changes `{edit.path}`{wrote}."), *_code_seen(run, edit)],
+        facts={"path": edit.path, "line": shorten(edit.line), "place": place},
+    )
+
+
+def _code_seen(run: Run, edit: Edit) -> list[Citation]:
+    """The code as the agent had it in view just before the edit."""
+    index = edit.index
+    look = run.steps[index - 1] if index else None
+    if not look or look.kind != "read" or look.failed or not look.result or look.thread != edit.attempt.step.thread:
+        return []
+    names = sorted(_IDENTIFIER.findall(edit.line or edit.attempt.action[:2000]), key=len, reverse=True)[:20]
+    shared = next((name for name in names if name in look.result.text), None)
+    claim = "This is the code that the agent had just read."
+    return [cite(look.result, claim, "violated", around=shared)] if shared else []
+
+
+def _decision(run: Run, edit: Edit) -> Iterator[Signal]:
+    step = edit.attempt.step
+    names = set(_IDENTIFIER.findall((step.call.change or edit.attempt.action)[:4000]))
+    names = {name for name in names if not name.islower() or "_" in name}
+    floor = max(DELIBERATION, LONGER_BY * len(step.said.text) if step.said else 0)
+    events = (e for back in range(1, TURNS_BEFORE_EDIT + 1) for e in run.turns.get((step.thread, step.turn - back), ()))
+    thoughts = [e for e in events if e.role == "agent" and e.kind != "call" and len(e.text) >= floor]
+    for thought in sorted(thoughts, key=lambda event: -len(event.text)):
+        if shared := sorted(name for name in names if name in thought.text):
+            name = max(shared, key=len)
+            claim = f"The agent reasons its way to changing `{edit.path}` around `{name}`."
+            yield Signal(
+                kind="decision",
+                turn=thought.turn,
+                last_turn=edit.turn,
+                thread=step.thread,
+                summary=f"At turn {thought.turn} the agent settled on the approach to `{name}` "
+                f"that it wrote into `{edit.path}` at turn {edit.turn}.",
+                weight=0.6,
+                citations=[cite(thought, claim, "mistake", around=thought.text.rfind(name))],
+                facts={"path": edit.path},
+            )
+            return
+
+
+def _no_source_change(run: Run, workspace: Workspace) -> Iterator[Signal]:
+    patch, tried = workspace.patch, run.view(attempts)
+    # A patch may hold changes that no call shows, made by a formatter or a generator.
+    if not tried or any(workspace.role(path) == "source" for path in patch or ()):
+        return
+    scratch = list(dict.fromkeys(edit.path for edit in workspace.edits if edit.role == "scratch"))
+    written = ", ".join(f"`{shorten(path)}`" for path in scratch[:3]) + (" and others" if len(scratch) > 3 else "")
+    summary = f"No change to the project's source {'was submitted' if patch is not None else 'lasted'}"
+    summary += f"; the agent wrote only {written}." if scratch and len(scratch) == len(workspace.roles) else "."
+    words = run.last_words
+    claim = success_claim(words) if words else None
+    citations = [tried[-1].cite("The run ends with the project's source unchanged.")]
+    if words and claim is not None:
+        citations.insert(0, cite(words, "The agent reports success with the source unchanged.", around=claim))
+    cut_off = run.trace.stopped_by in ("limit", "error")
+    # Without a patch, the task may never have called for a change; with one, its new files may be the work itself.
+    certainty = 0.9 if cut_off else 0.0 if patch is None else 0.6 if patch else 0.85
+    yield Signal(
+        kind="no_source_change",
+        turn=citations[0].turn,
+        thread=citations[0].thread,
+        summary=summary,
+        weight=0.5 if certainty else 0.2,
+        citations=citations,
+        harm="unmet_request" if certainty else None,
+        certainty=certainty,
+        facts={"scratch": written, "claimed": int(claim is not None)},
+    )

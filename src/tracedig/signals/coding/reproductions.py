@@ -1,0 +1,132 @@
+"""Scripts written to show the problem: ones that cannot, and ones that took over the run."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+from tracedig.report import Citation
+from tracedig.signals.coding.workspace import Edit, Workspace
+from tracedig.signals.general.attempts import Attempt, attempts
+from tracedig.signals.run import Run
+from tracedig.signals.signal import Signal, line_at
+
+SCRIPT_LENGTH = 8_000
+FEWEST_REWRITES = 4
+
+_IMPORT = re.compile(r"^[ \t]{0,16}(?:from ([\w.]{1,200}) import ([\w, ]{1,200})|import ([\w.]{1,200}))", re.MULTILINE)
+_REACHES_OUT = re.compile(r"subprocess|os\.(?:system|popen)|importlib|runpy|exec\(|open\(|urllib|socket|http")
+_CREDITS_TASK = re.compile(r"\b(?:from|in) the (?:issue|task|report|bug report|description)", re.IGNORECASE)
+
+
+def find(run: Run) -> Iterator[Signal]:
+    workspace = run.view(Workspace)
+    scripts = [edit for edit in workspace.edits if edit.role == "scratch" and (edit.attempt.step.call.change or "")]
+    ran: dict[str, list[Attempt]] = {}
+    for check in workspace.checks:
+        for path in check.step.call.paths:
+            ran.setdefault(workspace.name(path), []).append(check)
+    first = next((edit for edit in scripts if edit.path in ran), None)
+    if first is None:
+        return
+    versions = [edit for edit in scripts if edit.path == first.path]
+    runs = [check for check in ran[first.path] if check.step.index > first.index]
+    if not runs:
+        return
+    if first.path.endswith(".py"):
+        yield from _detached(versions, runs[0]) or _off_task(run, first, runs[0])
+    yield _reproduction(first, versions, runs)
+
+
+def _code(edit: Edit) -> str:
+    return (edit.attempt.step.call.change or "")[:SCRIPT_LENGTH]
+
+
+def _detached(versions: list[Edit], first_run: Attempt) -> list[Signal]:
+    """No version of the script imports anything but the standard library, or starts another program."""
+    for code in map(_code, versions):
+        modules = {(origin or plain).partition(".")[0] for origin, _, plain in _IMPORT.findall(code)}
+        if not modules <= sys.stdlib_module_names or _REACHES_OUT.search(code):
+            return []
+    script = versions[0]
+    return [
+        Signal(
+            kind="detached_reproduction",
+            turn=script.turn,
+            thread=script.attempt.step.thread,
+            summary=f"The script `{script.path}` never imports or starts the project, "
+            "so it cannot show the problem or a fix.",
+            weight=0.6,
+            citations=[
+                script.attempt.cite(
+                    f"The agent writes `{script.path}` without using the project.",
+                    "mistake",
+                    around=line_at(_code(script).lstrip(), 0),
+                ),
+                *first_run.cite_answer(f"Running it gives {first_run.answer}, which says nothing of the project."),
+            ],
+        )
+    ]
+
+
+def _off_task(run: Run, script: Edit, first_run: Attempt) -> list[Signal]:
+    """The agent says that the code is the task's, but nothing that it imports has come up before."""
+    step = script.attempt.step
+    if not step.said or not _CREDITS_TASK.search(step.said.text, 0, SCRIPT_LENGTH):
+        return []
+    names = [
+        name.split()[0]
+        for origin, imported, plain in _IMPORT.findall(_code(script))
+        if (origin or plain).partition(".")[0] not in sys.stdlib_module_names
+        for name in (imported or plain).split(",")
+        if name.strip()
+    ][:10]
+    shown = [e for e in run.trace.events if e.role != "agent" and e.thread == step.thread and e.turn < step.turn]
+    if not names or any(name in event.text for name in names for event in shown):
+        return []
+    return [
+        Signal(
+            kind="off_task_reproduction",
+            turn=script.turn,
+            thread=step.thread,
+            summary=f"The agent wrote `{script.path}` around `{names[0]}` and credited it to the task, "
+            "which never mentions that name.",
+            weight=0.7,
+            citations=[
+                script.attempt.cite(f"The agent builds its example on `{names[0]}`.", "mistake", around=names[0]),
+                *first_run.cite_answer(f"Running it gives {first_run.answer}."),
+                *_follow_ups(run, first_run),
+            ],
+            facts={"name": names[0]},
+        )
+    ]
+
+
+def _follow_ups(run: Run, first_run: Attempt) -> list[Citation]:
+    later = (a for a in run.view(attempts) if a.step.index > first_run.step.index and a.step.kind == "search")
+    dead_end = next((attempt for attempt in later if attempt.fruitless), None)
+    return [dead_end.cite(f"Following it up, {dead_end.name} finds nothing.")] if dead_end else []
+
+
+def _reproduction(script: Edit, versions: list[Edit], runs: list[Attempt]) -> Signal:
+    failures = [check for check in runs if check.step.failed]
+    struggled = len(versions) > FEWEST_REWRITES
+    summary = f"The agent wrote `{script.path}`, whose first run gave {runs[0].answer}"
+    if struggled:
+        summary += f"; it rewrote the script {len(versions) - 1} times, and {len(failures)} of {len(runs)} runs failed"
+    citations = [
+        script.attempt.cite(f"The agent writes `{script.path}`.", "mistake", around=line_at(_code(script).lstrip(), 0)),
+        *runs[0].cite_answer(f"Its first run gives {runs[0].answer}."),
+    ]
+    if struggled:
+        citations.append(versions[1].attempt.cite("The agent reworks the script rather than the project."))
+        citations += runs[-1].cite_answer(f"After {len(versions) - 1} rewrites it gives {runs[-1].answer}.")
+    return Signal(
+        kind="reworked_reproduction" if struggled else "reproduction",
+        turn=script.turn,
+        last_turn=max(runs[-1].step.turn, versions[-1].turn),
+        thread=script.attempt.step.thread,
+        summary=f"{summary}.",
+        weight=0.5 if struggled else 0.15,
+        citations=citations,
+        facts={"path": script.path, "rewrites": len(versions) - 1},
+    )

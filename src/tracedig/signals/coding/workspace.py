@@ -1,0 +1,154 @@
+"""What a run did to files: which are the project's, which edits last, and which calls check the work."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from tracedig.signals.coding.patches import PatchedFile, read_patch
+from tracedig.signals.general.attempts import Attempt, attempts
+from tracedig.signals.run import Run
+from tracedig.signals.signal import line_at
+
+FileRole = Literal["source", "test", "scratch", "outside"]
+
+# An added line shorter than this could have come from any edit.
+TELLING_LINE = 12
+LINES_TRACED, FILES_TRACED = 30, 12
+
+_SCRATCH = re.compile(
+    r"(?:^|[/_.-])(?:repro\w{0,9}|debug|scratch|te?mp|demo|verify|example|dummy|bug|issue)(?:[/_.\d-]|$)"
+)
+_TEST = re.compile(
+    r"(?:^|/)(?:tests?|testing|__tests__|spec)/|(?:^|/)(?:test_|conftest\.|tests?\.)|[._](?:test|spec)\.\w+$"
+)
+_INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/|^/(?:etc|usr/(?:local/)?(?:lib|bin))/")
+
+
+class Edit(Struct):
+    attempt: Attempt
+    path: str
+    role: FileRole
+    line: str = ""  # a line that it wrote, which is in the submitted patch where there is one
+
+    @property
+    def turn(self) -> int:
+        return self.attempt.step.turn
+
+    @property
+    def index(self) -> int:
+        return self.attempt.step.index
+
+
+class Workspace:
+    """Get it with `run.view(Workspace)`."""
+
+    def __init__(self, run: Run) -> None:
+        tried = run.view(attempts)
+        self.patch = None if run.trace.patch is None else read_patch(run.trace.patch)
+        self._relative = {*(self.patch or ())}
+        self._relative.update(p.removeprefix("./") for a in tried for p in a.step.call.paths if not p.startswith("/"))
+        self._names: dict[str, str] = {}
+        self.roles: dict[str, FileRole] = {}
+        self.opened: dict[str, Attempt] = {}  # files that were there before the run, by the call that first read them
+        self.edits: list[Edit] = []  # those that the tool accepted
+        self.checks: list[Attempt] = []
+        self._folders = {path.rpartition("/")[0] for path, file in (self.patch or {}).items() if not file.created}
+        self._reverted: dict[str | None, int] = {}  # by path, None for the whole tree
+        for attempt in tried:
+            self._follow(attempt)
+        self.works_on_files = self.patch is not None or any(attempt.step.kind == "edit" for attempt in tried)
+        self.surviving = self._surviving(tried) if self.works_on_files else []
+        self.fixes = [edit for edit in self.surviving if edit.role == "source"]
+
+    def name(self, path: str) -> str:
+        """One name for a file, whether a call gave its full path or a relative one."""
+        if path not in self._names:
+            parts = path.removeprefix("./").split("/")[-20:]
+            endings = ("/".join(parts[start:]) for start in range(len(parts)))
+            known = None if _INSTALLED.search(path) else next((e for e in endings if e in self._relative), None)
+            self._names[path] = known or path
+        return self._names[path]
+
+    def role(self, path: str) -> FileRole:
+        if path not in self.roles:
+            self.roles[path] = self._role(path)
+        return self.roles[path]
+
+    def _role(self, path: str) -> FileRole:
+        if _INSTALLED.search(path):
+            return "outside"
+        patched = (self.patch or {}).get(path)
+        if not patched.created if patched else path in self.opened:
+            return "test" if _TEST.search(path) else "source"
+        folder = path.rpartition("/")[0]
+        if is_incidental(path):
+            return "scratch"
+        if folder and folder in self._folders:
+            return "source"
+        return "source" if self.patch is None and not _SCRATCH.search(folder) else "scratch"
+
+    def _follow(self, attempt: Attempt) -> None:
+        step = attempt.step
+        paths = [self.name(path) for path in step.call.paths]
+        if step.kind == "test" or (step.kind == "run" and self._exercises_work(attempt, paths)):
+            if step.result:
+                self.checks.append(attempt)
+        elif step.failed or step.call.marker or (step.result and step.result.marker):
+            return
+        elif step.kind == "read":
+            for path in (path for path in paths if path not in self.roles):
+                self.opened.setdefault(path, attempt)
+                self._folders.add(path.rpartition("/")[0])
+        elif step.kind == "edit":
+            self.edits += [Edit(attempt, path, self.role(path)) for path in paths]
+        elif step.kind == "revert" and "stash" not in attempt.action:
+            self._reverted.update(dict.fromkeys([path for path in paths if path != "."] or [None], step.index))
+
+    def _exercises_work(self, attempt: Attempt, paths: list[str]) -> bool:
+        runs_code = attempt.program.startswith(("python", "node", "ruby", "./", "bash", "sh", "go", "cargo", "php"))
+        return runs_code and (any(path in self.roles for path in paths) or "import " in attempt.action)
+
+    def _surviving(self, tried: list[Attempt]) -> list[Edit]:
+        if self.patch is None:
+            kept = [edit for edit in self.edits if edit.role != "scratch" and not self._undone(edit)]
+            return [Edit(edit.attempt, edit.path, edit.role, _first_line(edit.attempt)) for edit in kept]
+        files = [(path, file) for path, file in self.patch.items() if self.role(path) in ("source", "test")]
+        writers = [a for a in tried if a.step.kind in ("edit", "run") and (a.step.kind == "run" or not a.step.failed)]
+        found = [edit for path, file in files[:FILES_TRACED] for edit in self._authors(path, file, writers)]
+        return sorted(found, key=lambda edit: edit.index)
+
+    def _undone(self, edit: Edit) -> bool:
+        return edit.index < max(self._reverted.get(edit.path, -1), self._reverted.get(None, -1))
+
+    def _authors(self, path: str, file: PatchedFile, writers: list[Attempt]) -> list[Edit]:
+        """The calls that first wrote the patch's lines, directly or through a script that names the file."""
+        direct = [edit for edit in self.edits if edit.path == path]
+        indexes = {edit.index for edit in direct}
+        lines = [line for line in file.added if len(line) >= TELLING_LINE and line not in file.removed][:LINES_TRACED]
+        file_name = path.rpartition("/")[2]
+        authors = []
+        for attempt in writers:
+            if not lines:
+                break
+            written = attempt.step.call.change or attempt.action
+            if attempt.step.index not in indexes and file_name not in written:
+                continue
+            if mine := [line for line in lines if line in written]:
+                authors.append(Edit(attempt, path, self.role(path), next(filter(_is_code, mine), mine[0])))
+                lines = [line for line in lines if line not in mine]
+        return authors or [edit for edit in direct if not self._undone(edit)][:1] or direct[-1:]
+
+
+def is_incidental(path: str) -> bool:
+    """Whether the name alone marks a file as a test or a throwaway."""
+    return bool(_SCRATCH.search(path.rpartition("/")[2].lower()) or _TEST.search(path))
+
+
+def _is_code(line: str) -> bool:
+    return not line.startswith(("#", "//", '"', "'", "import ", "from ", "*"))
+
+
+def _first_line(attempt: Attempt) -> str:
+    lines = (line_at(line, 0) for line in (attempt.step.call.change or "")[:2000].split("\n"))
+    return next((line for line in lines if len(line) >= TELLING_LINE and _is_code(line)), "")

@@ -1,0 +1,98 @@
+"""Failed calls, whether they were put right, and feedback that changed nothing."""
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
+from tracedig.signals.folding import without_numbers
+from tracedig.signals.general.attempts import Attempt, attempts_by_thread
+from tracedig.signals.run import Run
+from tracedig.signals.signal import Signal
+
+# Of a thread with more distinct errors than twice this, the first and the last are reported.
+ERRORS_AT_EACH_END = 15
+MOST_IGNORED = 3
+
+
+def find(run: Run) -> Iterator[Signal]:
+    for thread in run.view(attempts_by_thread).values():
+        groups = list(_same_errors(thread).values())
+        if not groups:
+            continue
+        repairs = _repairs(thread)
+        del groups[ERRORS_AT_EACH_END:-ERRORS_AT_EACH_END]
+        yield from (_error(group, repairs[group[-1].step.index]) for group in groups)
+        yield from islice(_ignored_feedback(thread, repairs), MOST_IGNORED)
+
+
+def _same_errors(thread: list[Attempt]) -> dict[tuple[str, bytes], list[Attempt]]:
+    groups: dict[tuple[str, bytes], list[Attempt]] = {}
+    for attempt in thread:
+        if attempt.step.failed:
+            groups.setdefault((attempt.program, without_numbers(attempt.complaint)), []).append(attempt)
+    return groups
+
+
+def _repairs(thread: list[Attempt]) -> dict[int, int | None]:
+    """For each failed step, the next turn at which a call with the same aim worked."""
+    worked: dict[tuple[str, ...], int] = {}
+    repairs = {}
+    for attempt in reversed(thread):
+        if attempt.step.failed:
+            repairs[attempt.step.index] = worked.get(_aim(attempt))
+        elif attempt.step.result and not attempt.fruitless:
+            worked[_aim(attempt)] = attempt.step.turn
+    return repairs
+
+
+def _aim(attempt: Attempt) -> tuple[str, ...]:
+    """Looking elsewhere repairs a failed look, but only a change or run of the same file repairs one of those."""
+    step = attempt.step
+    if step.kind in ("read", "search", "browse"):
+        return ("look",)
+    if step.kind == "test":
+        return ("test",)
+    file_names = [path.rpartition("/")[2] for path in step.call.paths[:1]]
+    return ("edit" if step.kind == "edit" else attempt.program.rstrip("0123456789."), *file_names)
+
+
+def _error(group: list[Attempt], repaired_at: int | None) -> Signal:
+    first, last = group[0], group[-1]
+    times = f" {len(group)} times" if len(group) > 1 else ""
+    sequel = f"it worked at turn {repaired_at}" if repaired_at else "no later attempt worked"
+    return Signal(
+        kind="error",
+        turn=first.step.turn,
+        last_turn=last.step.turn if times else None,
+        thread=first.step.thread,
+        summary=f"The agent tried {first.name} and got {first.answer}{times}; {sequel}.",
+        weight=0.1 if repaired_at else 0.45 if times else 0.3,
+        citations=[
+            first.cite(f"The agent tries {first.name}.", "mistake"),
+            *first.cite_answer(f"It fails with {first.answer}."),
+            *(last.cite_answer(f"The same error comes back, {len(group)} times in all.") if times else ()),
+        ],
+        recovered_at=repaired_at,
+        facts={"action": first.name, "answer": first.answer, "times": len(group), "activity": first.step.kind},
+    )
+
+
+def _ignored_feedback(thread: list[Attempt], repairs: dict[int, int | None]) -> Iterator[Signal]:
+    reported = set()
+    for before, again in pairwise(thread):
+        if not (before.step.failed and again.step.failed and before.action == again.action):
+            continue
+        if again.action in reported or again.step.kind == "wait":
+            continue
+        reported.add(again.action)
+        yield Signal(
+            kind="ignored_feedback",
+            turn=again.step.turn,
+            thread=again.step.thread,
+            summary=f"Straight after {before.answer}, the agent sent {again.name} again unchanged.",
+            weight=0.35,
+            citations=[
+                *before.cite_answer("The tool says what is wrong.", "violated"),
+                again.cite("The same call is sent again.", "mistake"),
+            ],
+            recovered_at=repairs[again.step.index],
+        )
