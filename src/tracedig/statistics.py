@@ -68,7 +68,7 @@ def sign_flip_test(differences: Sequence[float]) -> float:
     steps = [int(share * scale) for share in moved]
     reachable_sums = min(sum(map(abs, steps)) + 1, 2 ** len(steps))
     if len(steps) * reachable_sums > MOST_EXACT_STEPS:
-        return math.erfc(abs(sum(moved)) / math.sqrt(2 * sum(share * share for share in moved)))
+        return math.erfc(abs(math.fsum(moved)) / math.sqrt(2 * math.fsum(share * share for share in moved)))
     observed = abs(sum(steps))
     return min(1.0, math.fsum(chance for total, chance in _signed_sums(steps).items() if abs(total) >= observed))
 

@@ -23,6 +23,11 @@ class Example(Struct):
     root_cause: str
     confidence: float
 
+    @property
+    def place(self) -> str:
+        turn = f", turn {self.turn}" if self.turn else ""
+        return f"{self.trace_id or self.source}{turn}" + (f" of {self.thread}" if self.thread else "")
+
 
 class Cause(Struct, kw_only=True):
     """One reason why runs failed.
@@ -72,6 +77,10 @@ class Triage:
         self.outcomes_from_verdicts = 0
         self._signs: Counter[tuple[str, str]] = Counter()
         self._groups: dict[tuple[str, Responsible | None], _Group] = {}
+
+    @property
+    def runs(self) -> int:
+        return self.failures + self.successes + self.undecided
 
     def add(self, report: Report) -> None:
         outcome = outcome_of(report)

@@ -65,8 +65,7 @@ def caveats(triage: Triage) -> list[str]:
 
 
 def _totals(triage: Triage) -> str:
-    runs = triage.failures + triage.successes + triage.undecided
-    return f"{counted(runs, 'run')}: {triage.failures:,} failed, {triage.successes:,} passed."
+    return f"{counted(triage.runs, 'run')}: {triage.failures:,} failed, {triage.successes:,} passed."
 
 
 def _table(causes: list[Cause]) -> Table:
@@ -112,7 +111,4 @@ def _signs(cause: Cause) -> str:
 
 
 def _example(example: Example) -> Text:
-    place = one_line(example.trace_id or example.source)
-    if example.turn:
-        place += f", turn {example.turn}" + (f" of {one_line(example.thread)}" if example.thread else "")
-    return Text.assemble((place, "cyan"), "\n", one_line(example.root_cause, LONGEST_SENTENCE))
+    return Text.assemble((one_line(example.place), "cyan"), "\n", one_line(example.root_cause, LONGEST_SENTENCE))

@@ -1,0 +1,86 @@
+"""`tracedig patterns`."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import get_args
+
+import click
+import msgspec
+
+from tracedig.cli.options import json_option, limit_options, outcomes_option, paths_argument
+from tracedig.cli.output import console, finish, notice, print_json, report_input_problems
+from tracedig.config import resolve_settings
+from tracedig.fleet.patterns import Occurrence, find_patterns
+from tracedig.fleet.playbook import Grouping, Playbook
+from tracedig.fleet.recoveries import find_recoveries
+from tracedig.limits import Limits
+from tracedig.loading import Scan
+from tracedig.render.playbook import playbook_brief, playbook_markdown
+from tracedig.render.spreadsheet import csv_rows
+from tracedig.trace import Trace
+
+
+@click.command()
+@paths_argument
+@json_option
+@click.option("--out", metavar="DIR", type=Path, help="Write catalog.jsonl and playbook.md here.")
+@click.option("--csv", "csv_path", metavar="FILE", help="Also write the occurrences as CSV.")
+@click.option("--by", type=click.Choice(get_args(Grouping)), help="Show how the patterns shift between groups of runs.")
+@click.option("--redact/--no-redact", default=None, help="Hide keys and tokens when --out or --csv is given.")
+@outcomes_option
+@limit_options
+def patterns(
+    paths: tuple[str, ...],
+    as_json: bool,
+    out: Path | None,
+    csv_path: str | None,
+    by: Grouping | None,
+    redact: bool | None,
+    outcomes: str | None,
+    limits: Limits,
+) -> None:
+    """Find retries, checks, refinements, chains, plans, abandoned approaches, escalations and loops."""
+    hide_secrets = bool(out or csv_path) and (resolve_settings({}).redact if redact is None else redact)
+    scan, playbook = Scan(paths, limits, outcomes), Playbook(by)
+    traces = iter(scan)
+    # Nothing is written until there is a trace, so that a mistyped path leaves an earlier playbook as it was.
+    if first := next(traces, None):
+        _catalogue(_occurrences(chain([first], traces), playbook, hide_secrets), as_json, out, csv_path)
+        if not as_json:
+            console().print(playbook_brief(playbook))
+        if out:
+            text = playbook_markdown(playbook, len(scan.refused), len(scan.skipped))
+            (out / "playbook.md").write_text(text, encoding="utf-8")
+            notice(f"wrote {out / 'playbook.md'} and {out / 'catalog.jsonl'}")
+    elif not scan.refused:
+        notice(f"error: {' '.join(paths)}: no traces found")
+    report_input_problems(scan.refused, [*scan.warnings, *playbook.warnings()])
+    finish(read_any=first is not None, incomplete=bool(scan.refused))
+
+
+def _occurrences(traces: Iterator[Trace], playbook: Playbook, hide_secrets: bool) -> Iterator[Occurrence]:
+    for trace in traces:
+        occurrences, recoveries = find_patterns(trace), list(find_recoveries(trace))
+        if hide_secrets:
+            from tracedig.redaction import Redactor
+
+            # With the trace beside them, a secret is recognised even where a summary cuts through it.
+            _, occurrences, recoveries = Redactor().redact((trace, occurrences, recoveries))
+        playbook.add(trace, occurrences, recoveries)
+        yield from occurrences
+
+
+def _catalogue(occurrences: Iterator[Occurrence], as_json: bool, out: Path | None, csv_path: str | None) -> None:
+    with ExitStack() as files:
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+        catalog = files.enter_context((out / "catalog.jsonl").open("wb")) if out else None
+        write_row = files.enter_context(csv_rows(csv_path, Occurrence.__struct_fields__))
+        for occurrence in occurrences:
+            if as_json:
+                print_json(occurrence)
+            if catalog:
+                catalog.write(msgspec.json.encode(occurrence) + b"\n")
+            write_row(msgspec.structs.asdict(occurrence))
