@@ -7,7 +7,7 @@ from tracedig.formats.content import add_call, add_content, add_result, flagged,
 from tracedig.formats.items import add_item, is_call, is_item
 from tracedig.formats.text_calls import find_results
 from tracedig.formats.values import as_dict, as_int, as_list, as_str, decoded, dicts, dig, epoch, first, usage_of
-from tracedig.trace import Role, Usage
+from tracedig.trace import Role
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),
@@ -36,13 +36,13 @@ def has_native_calls(message: Any) -> bool:
     return any(fields.get(k) for k in CALL_KEYS) or is_call(fields) or any(b.get("type") == "tool_use" for b in blocks)
 
 
-def add_messages(builder: TraceBuilder, messages: list[Any], usages: dict[int, Usage | None] | None = None) -> None:
-    """Add a whole list, one turn for each entry, and account for every entry. `usages` is by position in the list."""
+def add_messages(builder: TraceBuilder, messages: list[Any]) -> None:
+    """Add a whole list, one turn for each entry, and account for every entry."""
     native = any(map(has_native_calls, messages))
     for index, message in enumerate(messages):
         builder.next_turn()
         embedded = not native or _answers_in_text(dig(messages, index + 1)) or _answers_in_text(message)
-        if add_message(builder, message, embedded=embedded, usage=(usages or {}).get(index)):
+        if add_message(builder, message, embedded=embedded):
             builder.read()
         else:
             builder.not_understood(message)

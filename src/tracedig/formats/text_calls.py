@@ -72,6 +72,21 @@ def find_results(text: str) -> list[TextResult]:
     return []
 
 
+def react_messages(text: str) -> list[dict[str, str]]:
+    """A whole ReAct run, written as one string, cut into chat messages; none if the text is something else."""
+    labels = list(REACT_LABEL.finditer(text))
+    if not {"Acti", "Obse"} <= {label[0][:4] for label in labels}:
+        return []
+    cuts = [(0, "user")]
+    for label in labels:
+        role = {"Ques": "user", "Obse": "tool"}.get(label[0][:4], "assistant")
+        if role != cuts[-1][1] or role == "tool":
+            cuts.append((label.start(), role))
+    ends = [start for start, _ in cuts[1:]] + [len(text)]
+    pieces = [(role, text[start:end].strip()) for (start, role), end in zip(cuts, ends, strict=True)]
+    return [{"role": role, "content": piece} for role, piece in pieces if piece]
+
+
 def object_end(text: str, start: int, limit: int) -> int:
     """Where the JSON object or Python dict that opens at `start` ends; `limit` if it does not close before that."""
     depth, quote = 0, ""

@@ -7,6 +7,7 @@ import warnings
 from datetime import UTC, datetime
 from typing import Any
 
+from tracedig.formats.jsontext import parse_json
 from tracedig.trace import Outcome, Usage
 
 LONGEST_LITERAL = 1_000_000
@@ -93,14 +94,14 @@ def decoded(value: Any) -> Any:
 
 def _parse(text: str) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return parse_json(text)
     except (ValueError, RecursionError):
         if len(text) > LONGEST_LITERAL:
             return None
     try:
         with warnings.catch_warnings(action="ignore"):
             # The round trip turns tuples, sets and bytes into what JSON can hold.
-            return json.loads(json.dumps(ast.literal_eval(text.strip()), default=str))
+            return parse_json(json.dumps(ast.literal_eval(text.strip()), default=str))
     except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
         return None
 
