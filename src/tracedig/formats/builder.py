@@ -1,9 +1,15 @@
 """Collects a run's events and accounts for every input record, so that all readers lose nothing in the same way."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack
 
+import msgspec
+
+from tracedig.formats.jsontext import clean, embedded_object, json_text, parse_json
 from tracedig.formats.pairing import pair_calls
+from tracedig.formats.statuses import settle
+from tracedig.formats.tool_kinds import describe
 from tracedig.trace import Event, Marker, Role, Status, ToolKind, Trace, Usage
 
 SAMPLE_LENGTH = 120
@@ -74,10 +80,10 @@ class TraceBuilder:
     ) -> Event:
         """Add a call. `arguments` is an object or its JSON text; `text` is the call as written inside a message."""
         if text is None:
-            text = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+            text = arguments if isinstance(arguments, str) else json_text(arguments or {})
         event = Event(self._turn(), role, "call", text, self.thread, tool=tool, call_id=call_id, **details)
-        event.arguments = _as_object(arguments)
-        event.command = command
+        event.arguments = _encodable(embedded_object(arguments))
+        event.command = command and clean(command)
         event.tool_kind = kind
         if not expects_result:
             self._no_result_expected.add(len(self.trace.events))
@@ -93,11 +99,27 @@ class TraceBuilder:
         exit_code: int | None = None,
         **details: Unpack[Details],
     ) -> Event:
-        """Add a result. Give `status` only where the source states it; otherwise the exit code or text decides."""
+        """Add a result. Give `status` only where the source states it; otherwise the exit code or text decides.
+
+        Further blocks of the same result follow as `text("tool", ...)`.
+        """
         event = Event(self._turn(), "tool", "result", text, self.thread, tool=tool, call_id=call_id, **details)
         event.status = status
         event.exit_code = exit_code
         return self._add(event)
+
+    def answer(self, result: Event, calls: Sequence[Event]) -> None:
+        """Pair a recent result with calls that only the reader can match. One result may answer several."""
+        wanted = {id(event) for event in (result, *calls)}
+        positions: dict[int, int] = {}
+        for index in range(len(self.trace.events) - 1, -1, -1):
+            if id(self.trace.events[index]) in wanted:
+                positions[id(self.trace.events[index])] = index
+                if len(positions) == len(wanted):
+                    break
+        for call in calls:
+            call.pair, result.pair = positions[id(result)], positions[id(call)]
+            result.tool = result.tool or call.tool
 
     def finish(self) -> Trace:
         """Pair calls with results, classify them and total the coverage."""
@@ -105,6 +127,9 @@ class TraceBuilder:
         trace.turns = self._turns.get(None) or max(self._turns.values(), default=0)
         trace.task = trace.task or next((e.text for e in trace.events if e.role == "user" and e.kind == "text"), "")
         pair_calls(trace.events, self._no_result_expected)
+        self._classify()
+        trace.task = clean(trace.task)
+        trace.usage = trace.usage or _total_usage(trace.events)
         self._count()
         self._warn_of_blind_spots()
         return trace
@@ -118,6 +143,20 @@ class TraceBuilder:
         self.trace.events.append(event)
         return event
 
+    def _classify(self) -> None:
+        events = self.trace.events
+        for index, event in enumerate(events):
+            event.text = clean(event.text)
+            if event.kind == "call":
+                effect = describe(event)
+                if event.pair is None:
+                    if event.tool_kind == "submit":
+                        self._no_result_expected.add(index)
+                elif events[event.pair].pair == index:
+                    settle(events[event.pair], event, effect)
+            elif event.kind == "result" and event.pair is None:
+                settle(event, None, None)
+
     def _count(self) -> None:
         events, coverage = self.trace.events, self.trace.coverage
         coverage.records = (
@@ -129,7 +168,8 @@ class TraceBuilder:
             elif event.kind == "call":
                 coverage.tool_calls += 1
                 coverage.unanswered_calls += event.pair is None and index not in self._no_result_expected
-                coverage.failed_calls += event.pair is not None and events[event.pair].status == "failed"
+                if event.pair is not None and events[event.pair].pair == index:
+                    coverage.failed_calls += events[event.pair].status == "failed"
             elif event.kind == "result":
                 coverage.tool_results += 1
                 coverage.orphan_results += event.pair is None
@@ -151,10 +191,23 @@ def sample(value: Any) -> str:
     return text if len(text) <= SAMPLE_LENGTH else text[:SAMPLE_LENGTH] + "..."
 
 
-def _as_object(arguments: Any) -> dict[str, Any] | None:
-    if isinstance(arguments, str):
-        try:
-            arguments = json.loads(arguments)
-        except (ValueError, RecursionError):
-            return None
-    return arguments if isinstance(arguments, dict) else None
+def _encodable(arguments: dict[str, Any] | None) -> dict[str, Any] | None:
+    """Arguments that were decoded from a string inside the file may still hold lone surrogates."""
+    try:
+        msgspec.json.encode(arguments)
+    except (UnicodeEncodeError, TypeError):
+        arguments = parse_json(json_text(arguments))
+    return arguments
+
+
+def _total_usage(events: list[Event]) -> Usage | None:
+    spent = [event.usage for event in events if event.usage]
+    if not spent:
+        return None
+    costs = [usage.cost for usage in spent if usage.cost is not None]
+    return Usage(
+        sum(usage.input_tokens for usage in spent),
+        sum(usage.output_tokens for usage in spent),
+        sum(usage.cached_tokens for usage in spent),
+        sum(costs) if costs else None,
+    )
