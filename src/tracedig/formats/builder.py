@@ -10,6 +10,7 @@ from tracedig.formats.jsontext import clean, embedded_object, json_text, parse_j
 from tracedig.formats.pairing import pair_calls
 from tracedig.formats.statuses import settle
 from tracedig.formats.tool_kinds import describe
+from tracedig.formats.unknown_syntax import unread_calls
 from tracedig.trace import Event, Marker, Role, Status, ToolKind, Trace, Usage
 
 SAMPLE_LENGTH = 120
@@ -108,6 +109,10 @@ class TraceBuilder:
         event.exit_code = exit_code
         return self._add(event)
 
+    def expect_no_result(self, index: int) -> None:
+        """The call at this index of `trace.events` has no result by design."""
+        self._no_result_expected.add(index)
+
     def answer(self, result: Event, calls: Sequence[Event]) -> None:
         """Pair a recent result with calls that only the reader can match. One result may answer several."""
         wanted = {id(event) for event in (result, *calls)}
@@ -181,6 +186,9 @@ class TraceBuilder:
         if count := coverage.orphan_results:
             orphan = next(e for e in trace.events if e.kind == "result" and e.pair is None)
             self.warn(f"{count} results have no call, e.g. turn {orphan.turn}: {sample(orphan.text)}")
+        elif unread := unread_calls(trace.events):
+            example = f"turn {unread[0].turn}: {sample(unread[0].text)}"
+            self.warn(f"{len(unread)} replies look like calls in a syntax that is not known, e.g. {example}")
         elif trace.turns >= LONG_TRACE_TURNS and not coverage.tool_calls:
             self.warn(f"no tool calls were recognised in {trace.turns} turns")
 

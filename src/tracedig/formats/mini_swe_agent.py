@@ -133,7 +133,7 @@ class _Session:
             self.submission = builder.text("harness", text).text
         elif calls and "timed out" in text:
             builder.result(text, status="failed")
-        elif calls and self.builder.trace.events[-1].turn == calls[-1].turn:
+        elif calls and builder.trace.events[-1].turn == calls[-1].turn:
             builder.result(text)
         else:
             builder.text("user", text)

@@ -9,6 +9,7 @@ from tracedig.trace import Event, Status
 
 _EDGE = 300
 _WINDOW = 4000
+_USAGE = ("usage: ", "Usage: ")
 _EXIT_CODE = r"(?:exit[ _]?(?:code|status)|return[ _]?code|exited with(?: exit)? code)\"?[:=> ]{1,3}(-?\d{1,3})\b"
 _LEADING_EXIT_CODE = re.compile(rf"[\s<{{\[\"]{{0,8}}(?:process |command )?{_EXIT_CODE}", re.I)
 _TRAILING_EXIT_CODE = re.compile(rf"[\[(]?(?:(?:the )?(?:command|process) (?:\w+ with )?)?{_EXIT_CODE}[.\])]*", re.I)
@@ -53,7 +54,7 @@ _PASSING_LINES = (
     r"^(OK\b|ok\s|test result: ok|All checks passed|Success: )",
 )
 # These tools report trouble in their reply, so any other reply means that they worked.
-_PLAIN_KINDS = ("read", "search", "edit", "act")
+_PLAIN_KINDS = ("read", "search", "edit", "act", "plan", "think", "escalate")
 
 
 def settle(result: Event, call: Event | None, effect: Effect | None) -> None:
@@ -86,20 +87,29 @@ def _stated_exit_code(text: str) -> int | None:
 
 
 def _from_text(text: str, call: Event | None, effect: Effect | None) -> Status:
-    kind, start = call.tool_kind if call else None, text[:_EDGE]
-    if kind not in _PLAIN_KINDS:
-        if _REFUSAL.match(start) or (kind in ("run", "test") and start.lstrip().startswith(("usage: ", "Usage: "))):
-            asked = call is not None and ("help" in (call.command or "") or " -h" in (call.command or ""))
-            return "unknown" if asked and not _REFUSAL.match(start) else "failed"
-        return _from_lines(text) if kind in ("run", "test", "revert", None) else "unknown"
-    assert call is not None
+    if call is None or call.tool_kind not in _PLAIN_KINDS:
+        return _from_output(text, call)
+    start = text[:_EDGE]
     if call.command is None:
-        return "failed" if _REFUSAL.match(start) else "succeeded"
-    if effect and effect.from_shell and kind != "edit":
-        return "failed" if _COMPLAINT.match(start) else "succeeded"
-    if _REFUSAL.match(start) or _COMPLAINT.match(start) or start.startswith("Usage: "):
+        failed = bool(_REFUSAL.match(start))
+    elif not (effect and effect.from_shell):
+        failed = bool(_REFUSAL.match(start)) or start.startswith(_USAGE)
+    else:
+        # What `cat` or `grep` shows may be full of errors that are not its own.
+        failed = bool(_COMPLAINT.match(start)) or (call.tool_kind == "edit" and _from_output(text, call) == "failed")
+    return "failed" if failed else "succeeded"
+
+
+def _from_output(text: str, call: Event | None) -> Status:
+    """For a program, whose silence proves nothing."""
+    start = text[:_EDGE]
+    if _REFUSAL.match(start):
         return "failed"
-    return "failed" if effect and effect.from_shell and _from_lines(text) == "failed" else "succeeded"
+    if call is None:
+        return _from_lines(text)
+    if call.command and start.lstrip().startswith(_USAGE) and "help" not in call.command and " -h" not in call.command:
+        return "failed"
+    return _from_lines(text) if call.command or call.tool_kind in ("run", "test") else "unknown"
 
 
 def _from_lines(text: str) -> Status:

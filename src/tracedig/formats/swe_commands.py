@@ -1,6 +1,7 @@
 """SWE-agent's actions: a line that is one of the agent's own commands, or else goes to the shell."""
 
 import re
+from itertools import pairwise
 
 from tracedig.formats.builder import TraceBuilder
 from tracedig.formats.shell_syntax import steps_of
@@ -48,7 +49,7 @@ def _written(action: str) -> str:
 def _add_editor_call(builder: TraceBuilder, action: str, call_id: str | None) -> Event:
     words = _words(action)
     arguments = dict(zip(("command", "path"), words[1:3], strict=False))
-    arguments |= {key[2:]: value for key, value in zip(words[3:], words[4:], strict=False) if key.startswith("--")}
+    arguments |= {key[2:]: value for key, value in pairwise(words[3:]) if key.startswith("--")}
     call = builder.call("str_replace_editor", arguments, text=action, call_id=call_id)
     describe(call)
     # Shell quoting has been undone, so these are no longer pieces of the source.

@@ -26,7 +26,7 @@ _NAMES: dict[str, ToolKind] = _table(
     plan="exitplanmode enterplanmode tasktracker tasktracking taskcreate taskupdate tasklist progress",
     think="vent memory savememory calculate calculator",
     delegate="task agent subagent sendinput closeagent resumeagent",
-    escalate="choice form elicit clarify",
+    escalate="choice form elicit clarify requestuserinput askfollowupquestion",
     submit="submit complete done finish finalanswer finalresult submitanswer attemptcompletion taskcomplete "
     "marktaskcomplete completetask terminate",
 )
@@ -54,7 +54,10 @@ _SHELL_WORDS = word_set("bash shell sh zsh terminal powershell tmux")
 _CODE_WORDS = word_set("python python3 ipython py jupyter interpreter repl")
 _WEB_WORDS = word_set("web browser webpage website url google bing duckduckgo wikipedia")
 _PLAN_WORDS = word_set("todo todos")
-_PEOPLE = word_set("human humans supervisor operator")
+_PEOPLE = word_set("human humans supervisor operator live representative")
+_AGENTS = word_set("agent subagent assistant specialist expert")
+_HANDOVERS = word_set("ask call invoke consult run")
+_REFERRALS = word_set("transfer connect forward notify escalate")
 _EDIT_VERBS = word_set("write edit create replace insert append save patch delete remove move rename modify update")
 _SUB_COMMANDS: dict[str, ToolKind] = _table(
     read="view read", edit="create str_replace insert write", revert="undo_edit"
@@ -93,8 +96,8 @@ def _effect(call: Event, arguments: dict[str, Any]) -> Effect:
         return Effect(_SUB_COMMANDS[sub_command], paths, _change(arguments))
     if kind == "run" or (kind == "other" and (call.command or "command" in arguments or "cmd" in arguments)):
         return _execution(call, arguments, words)
-    if kind == "act" and words & _EDIT_VERBS and (paths or "file" in words or len(words) == 1):
-        kind = "edit" if paths or "file" in words or "edit" in words or "write" in words else kind
+    if kind == "act" and words & _EDIT_VERBS and (paths or "file" in words or words <= {"edit", "write"}):
+        kind = "edit"
     if kind != "edit":
         return Effect(kind, paths if kind in ("read", "search", "test", "revert") else ())
     patch = _first_text(arguments, ("patch", "diff", "input")) or (call.text if not arguments else None)
@@ -128,9 +131,9 @@ def _by_name(tool: str) -> tuple[ToolKind, frozenset[str]]:
         return "run", words
     if words & _PLAN_WORDS or ordered in (["plan"], ["update", "plan"]):
         return "plan", words
-    if ordered[:2] == ["transfer", "to"] and not words & _PEOPLE and words & {"agent", "assistant"}:
+    if words & _AGENTS and not words & _PEOPLE and (ordered[0] in _HANDOVERS or ordered[:2] == ["transfer", "to"]):
         return "delegate", words
-    if verb not in ("read", "search") and (words & _PEOPLE or ("user" in words and words & {"ask", "input"})):
+    if (words & _PEOPLE and (verb in (None, "delegate") or words & _REFERRALS)) or {"ask", "user"} <= words:
         return "escalate", words
     if words & _WEB_WORDS or own.lower() in ("fetch", "computer"):
         return "browse", words

@@ -21,7 +21,7 @@ _BY_EXTENSION = {
     for extension in extensions.split()
 }
 _RUN_LISTS = {"messages", "trajectory", "traj", "history", "steps", "events", "spans", "turns", "simulations"}
-_RUN_LISTS |= {"conversation", "conversations", "transcript", "dialogue", "observations", "runs", "traces", "log"}
+_RUN_LISTS |= {"conversation", "conversations", "transcript", "dialogue", "observations", "runs", "traces"}
 _STEP_KEYS = {"role", "speaker", "actor", "author", "sender", "from", "content", "message", "text", "thought"}
 _STEP_KEYS |= {"tool", "tool_name", "tool_calls", "action", "observation", "event", "payload", "step", "span_id"}
 _LABEL_KEYS = {"outcome", "labelled_by", "first_failure_turn", "tool_calls", "verdict", "pattern"}
@@ -48,7 +48,7 @@ def by_content(source: str, value: Any) -> InputError:
     keys = {key for record in records for key in record}
     if report_outcomes(value) is not None:
         return NotATrace(source, "an outcome report, not a trace")
-    if keys & {"trace", "trace_id"} and keys & _LABEL_KEYS and not keys & _RUN_LISTS:
+    if keys & {"trace", "trace_id"} and keys & _LABEL_KEYS and not any(map(_has_run_list, records)):
         return NotATrace(source, "labels or results, not a trace")
     if not value:
         return by_name(source, "the JSON holds no records", named=True)
@@ -63,9 +63,13 @@ def _may_be_a_run(value: Any, depth: int) -> bool:
         return any(_is_step(item) or (depth and _may_be_a_run(item, depth - 1)) for item in value[:_PROBED])
     if not isinstance(value, dict):
         return False
-    if any(key in value and not isinstance(value[key], int | float | dict) for key in _RUN_LISTS - {"log"}):
-        return True
-    return depth > 0 and any(_may_be_a_run(child, depth - 1) for child in value.values())
+    return _has_run_list(value) or (depth > 0 and any(_may_be_a_run(child, depth - 1) for child in value.values()))
+
+
+def _has_run_list(record: dict[str, Any]) -> bool:
+    """Even an empty or mistyped list of messages shows what the file was meant to be. Numbers are only a tally."""
+    found = (record[key] for key in _RUN_LISTS if key in record)
+    return any(not isinstance(next(iter(v), None) if isinstance(v, list) else v, int | float) for v in found)
 
 
 def _is_step(item: Any) -> bool:

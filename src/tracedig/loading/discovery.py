@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -13,6 +14,7 @@ from tracedig.limits import MB, Limits
 from tracedig.loading import storage
 from tracedig.loading.storage import STDIN
 
+_STORED = ("file", "folder")
 _TRACE_EXTENSION = re.compile(r"(?<=[^/])(\.traj\.json|\.(jsonl?|ndjson|traj|eval|parquet))(\.(gz|zstd?))?$", re.I)
 
 
@@ -48,7 +50,7 @@ class _Walk:
 
     def inputs(self) -> Iterator[Input | InputError]:
         folders = [_parts(p) if k == "folder" else _parts(p)[:-1] for p, k in self._kinds.items() if k in _STORED]
-        shared = len(os.path.commonprefix(folders)) if folders else 0
+        shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False)))
         for path, kind in self._kinds.items():
             if isinstance(kind, InputError):
                 yield kind
@@ -98,9 +100,6 @@ class _Walk:
             name = path if copies == 1 else f"{path}~{copies}"
         self._names.add(name)
         return name
-
-
-_STORED = ("file", "folder")
 
 
 def _read_at_most(read: Callable[[int], bytes], most: int) -> bytes:

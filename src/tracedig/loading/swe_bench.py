@@ -20,7 +20,7 @@ _run_reports: dict[tuple[object, ...], dict[str, Outcome]] = {}
 
 
 def report_outcomes(report: Any, instance: str = "") -> dict[str, Outcome] | None:
-    """The outcomes by instance id, or None if this is no report. `instance` names a report that does not name itself."""
+    """The outcomes by instance id, or None if this is no report. `instance` is for a report that names none."""
     if not isinstance(report, dict):
         return None
     if isinstance(report.get("resolved"), bool):
