@@ -13,7 +13,8 @@ from tracedig.tokens import BYTES_PER_TOKEN
 from tracedig.trace import Event
 
 # A segment is not cut before it has this much to read, and is cut at the next exchange once it has the most.
-FEWEST_TOKENS, MOST_TOKENS = 1_500, 6_000
+# Each segment costs a model the task and its instructions again, so a model gets longer ones.
+FEWEST_TOKENS, FEWEST_MODEL_TOKENS, MOST_TOKENS = 1_500, 5_000, 7_000
 LONGEST_EVENT_TOKENS = 1_500
 # What a model reads of one run unless `--segment-limit` says otherwise. The rules read everything.
 MODEL_READING_TOKENS = 45_000
@@ -37,7 +38,8 @@ ACTIVITIES = {
 
 
 def cut_and_select(case: Case) -> list[Segment]:
-    segments = sorted(_cut(case.run), key=lambda segment: (segment.thread or "", segment.first_turn))
+    fewest = FEWEST_MODEL_TOKENS if case.settings.model else FEWEST_TOKENS
+    segments = sorted(_cut(case.run, fewest), key=lambda segment: (segment.thread or "", segment.first_turn))
     for number, segment in enumerate(segments, 1):
         segment.id = f"S{number}"
     _rank(segments, case.artifacts.signals)
@@ -55,7 +57,7 @@ def signals_by_segment(segments: list[Segment], signals: list[Signal]) -> dict[s
     return grouped
 
 
-def _cut(run: Run) -> Iterator[Segment]:
+def _cut(run: Run, fewest_tokens: int) -> Iterator[Segment]:
     folded = {(r.thread, turn) for r in run.repeats for turn in range(r.folded_from, r.last_turn + 1)}
     repeat_starts = {(repeat.thread, repeat.first_turn) for repeat in run.repeats}
     open_segments: dict[str | None, tuple[Segment, Counter[str], str | None]] = {}
@@ -67,7 +69,7 @@ def _cut(run: Run) -> Iterator[Segment]:
             continue
         activity = _activity(events)
         changed = activity != previous or (thread, turn) in repeat_starts
-        if activity and segment.tokens >= (FEWEST_TOKENS if changed else MOST_TOKENS):
+        if activity and segment.tokens >= (fewest_tokens if changed else MOST_TOKENS):
             yield _close(segment, activities)
             segment, activities, previous = _begin(thread, turn)
         if activity:
