@@ -33,7 +33,7 @@ def find(run: Run) -> Iterator[Signal]:
             kind="edit_outside_project",
             turn=outside.turn,
             thread=outside.attempt.step.thread,
-            summary=f"The agent changed `{outside.path}`, which is installed on the machine and no part of the project.",
+            summary=f"The agent changed `{outside.path}`, an installed file outside the project.",
             weight=0.4 if workspace.fixes else 0.7,
             citations=[outside.attempt.cite(f"The agent edits `{outside.path}`.", "mistake", around=outside.path)],
             facts={"path": outside.path},

@@ -54,7 +54,7 @@ class Workspace:
         self.edits: list[Edit] = []  # those that the tool accepted
         self.checks: list[Attempt] = []
         self._folders = {path.rpartition("/")[0] for path, file in (self.patch or {}).items() if not file.created}
-        self._reverted: dict[str | None, int] = {}  # by path, None for the whole tree
+        self._reverted: dict[str, int] = {}  # by path, "." for the whole tree
         for attempt in tried:
             self._follow(attempt)
         self.works_on_files = self.patch is not None or any(attempt.step.kind == "edit" for attempt in tried)
@@ -103,7 +103,8 @@ class Workspace:
         elif step.kind == "edit":
             self.edits += [Edit(attempt, path, self.role(path)) for path in paths]
         elif step.kind == "revert" and "stash" not in attempt.action:
-            self._reverted.update(dict.fromkeys([path for path in paths if path != "."] or [None], step.index))
+            for path in paths or ["."]:
+                self._reverted[path] = step.index
 
     def _exercises_work(self, attempt: Attempt, paths: list[str]) -> bool:
         runs_code = attempt.program.startswith(("python", "node", "ruby", "./", "bash", "sh", "go", "cargo", "php"))
@@ -119,7 +120,7 @@ class Workspace:
         return sorted(found, key=lambda edit: edit.index)
 
     def _undone(self, edit: Edit) -> bool:
-        return edit.index < max(self._reverted.get(edit.path, -1), self._reverted.get(None, -1))
+        return edit.index < max(self._reverted.get(edit.path, -1), self._reverted.get(".", -1))
 
     def _authors(self, path: str, file: PatchedFile, writers: list[Attempt]) -> list[Edit]:
         """The calls that first wrote the patch's lines, directly or through a script that names the file."""
