@@ -7,19 +7,21 @@ from typing import Any, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tracedig.secret_patterns import Span, any_of, find_secrets, is_distinctive, to_bytes, to_text
+from tracedig.secret_patterns import LONGEST_VALUE, Span, any_of, find_secrets, is_distinctive, to_bytes, to_text
 
 T = TypeVar("T")
 
 _PLACEHOLDER = re.compile(r"\[REDACTED-[0-9]{1,9}\]")
 _CUT_PLACEHOLDER = re.compile(
-    r"^(?:REDACTED-|EDACTED-|DACTED-|ACTED-|CTED-|TED-|ED-|D-|-)?[0-9]{1,9}\]|"
-    r"\[(?:REDACTED-[0-9]{0,9}|REDACTED|REDACTE|REDACT|REDAC|REDA|RED|RE|R)\Z"
+    r"^(?:REDACTED-|EDACTED-|DACTED-|ACTED-|CTED-|TED-|ED-|D-|-)?[0-9]{0,9}\]|"
+    r"\[(?:REDACTED-[0-9]{0,9}|REDACTED|REDACTE|REDACT|REDAC|REDA|RED|RE|R|)\Z"
 )
 # Looking up GRAM bytes at every STRIDE finds each piece of a secret that has at least SHORTEST_PIECE bytes.
 GRAM, STRIDE = 8, 5
 SHORTEST_PIECE = GRAM + STRIDE - 1
 SHORTEST_DIVISIBLE_SECRET = 16
+# A search for a long literal can take quadratic time, so longer secrets are found by their pieces.
+LONGEST_LITERAL = 200
 
 
 class Redactor:
@@ -48,7 +50,7 @@ class Redactor:
         _map_strings(value, learn)
         if not self._everywhere and not any(found.values()):
             return value
-        known = any_of(self._everywhere)
+        known = any_of([secret for secret in self._everywhere if len(secret) <= LONGEST_LITERAL])
         hidden = {place: self._hide(place[0], spans, known) for place, spans in found.items()}
         redacted: T = _map_strings(value, lambda text, name: hidden[text, name])
         return redacted
@@ -75,7 +77,7 @@ class Redactor:
             if secret not in self._everywhere and is_distinctive(secret):
                 self._everywhere.add(secret)
                 if len(secret) >= SHORTEST_DIVISIBLE_SECRET:
-                    for offset in range(len(secret) - GRAM + 1):
+                    for offset in range(min(len(secret), LONGEST_VALUE) - GRAM + 1):
                         self._grams.setdefault(secret[offset : offset + GRAM], (secret, offset))
         return spans
 
@@ -85,7 +87,8 @@ class Redactor:
         for start, end in _merged([*spans, *known(data)]):
             parts += [self._hide_pieces(data[done:start]), self._placeholder(data[start:end])]
             done = end
-        return to_text(b"".join([*parts, self._hide_pieces(data[done:])]))
+        hidden = b"".join([*parts, self._hide_pieces(data[done:])])
+        return text if hidden == data else to_text(hidden)
 
     def _hide_pieces(self, data: bytes) -> bytes:
         parts, done = [], 0
@@ -106,9 +109,9 @@ class Redactor:
                 while end < min(len(data), len(secret) - shift) and data[end] == secret[end + shift]:
                     end += 1
                 piece = data[start:end]
-                if len(piece) >= SHORTEST_PIECE and piece.isascii():
+                if len(piece) >= SHORTEST_PIECE:
                     done = end
-                    if is_distinctive(piece):
+                    if piece.isascii() and is_distinctive(piece):
                         yield start, end
 
     def _placeholder(self, secret: bytes) -> bytes:

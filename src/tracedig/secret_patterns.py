@@ -28,7 +28,7 @@ _KEY_NAME = r"secret|token|credentials?|(?:api|access|secret|private|account|aut
 _NAME = f"(?i:{_PASSWORD_NAME}|{_KEY_NAME})|_KEY"
 _BARE_VALUE = r"""[^\s"'`\\,;&<>(){}\[\]]+[(\[]?"""
 # A quotation mark may itself be escaped, as in the JSON arguments of a call.
-_VALUE = rf"""\\"[^"\\\n]+\\"|"(?:[^"\\\n]|\\[^\n])+"|'[^'\n]+'|{_BARE_VALUE}"""
+_VALUE = rf"""\\"(?:[^"\\\n]|\\[^"n\n])+\\"|"(?:[^"\\\n]|\\[^\n])+"|'[^'\n]+'|{_BARE_VALUE}"""
 
 # In each pattern, the last group is the secret.
 _TOKEN = rf"(?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{{2}})({_ISSUED})"
@@ -36,22 +36,26 @@ _IN_URL = r"""://[^\s/:@"'\\]*:([^\s/"'\\]+)@[\w\[]"""
 _IN_HEADER = r"""(?i:bearer|authorization\\?["']?[:=] *\\?["']?(?:basic|token)) +([\w.~+/=-]{8,})"""
 _WEBHOOK = r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})"
 _CURL_USER = r"""curl [^\n|;]{0,200}?(?:-u|--user) +\\?["']?[\w.@-]+:([^\s"'\\]+)"""
-_ASSIGNED = rf"""({_NAME})(\\?["']?\]?[ \t]*(?::=|=>|[:=])[ \t]*)({_VALUE})"""
+_ASSIGNED = rf"""({_NAME})(\\?["']?\]?[ \t]*(?:: *str *=|:=|=>|[:=])[ \t]*)({_VALUE})"""
 _FLAG = rf"(--(?:password|passphrase|token|api-key|secret))( +)({_VALUE})"
+_SPOKEN = r"""(?i:password is:?) +([^\s"'\\]*[^\s"'\\.,;])"""
 _KEY_BLOCK = r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 
 _KEY_LINE = re.compile(
-    rb"(?:(?!-----).){0,120}?(?<![\\A-Za-z0-9+/])(?:\\n)?"
+    rb"(?:(?!-----).){0,120}?(?:\\n|(?<![\\A-Za-z0-9+/]))"
     rb"([A-Za-z0-9+/=]{32,}|[A-Za-z0-9+/=]{4,31}(?=(?:\\[nr]|[\s:0-9]){1,12}-----END))",
     re.DOTALL,
 )
+_REST_OF_WORD = re.compile(rb"""[&<>{}][^\s"'\\&]{0,100}[^\s"'\\;,&]""")
 _SECRET_NAME = re.compile(rf"(?:{_NAME})\Z")
 _IS_PASSWORD = re.compile(_PASSWORD_NAME.encode(), re.IGNORECASE)
 _STAND_IN = re.compile(
-    rb"\$[{(A-Za-z_][A-Za-z_{}():-]*\Z|\$[{(]|\$[A-Z_0-9]+\Z|[<{\[]|%[(s]|[/~]|\.\.?/|-|[*x.#_-]+\Z|https?://|"
+    rb"\$[{(A-Za-z_][A-Za-z_{}():-]*\Z|\$[{(]|\$[A-Z_0-9]+\Z|[<{\[]|%[(s]|~/|\.\.?/|/(?![A-Za-z0-9+/]{39}\Z)|--|[*x.#_-]+\Z|https?://|"
     rb"(?i:your[_ -]|(?:none|null|true|false|required|optional|string|str|pass|password|passwd|secret|token)\Z)"
 )
-_CODE = re.compile(rb"[A-Za-z_][A-Za-z_]*+[0-9]?(?:\.[A-Za-z_]\w*+)++\Z|[A-Za-z_-]++[.:]?\Z|.*[(\[]\Z")
+_CODE = re.compile(
+    rb"[A-Za-z_][A-Za-z_]*+[0-9]?(?:\.[A-Za-z_]\w*+)++\Z|[A-Za-z_-]++[.:]?\Z|(?:new_|old_)?password[12]\Z|.*[(\[]\Z"
+)
 _WORDS = re.compile(rb"[A-Z]?[a-z]*+(?:[_ .-][A-Z]?[a-z]*+)*+\Z|[A-Z_]++\Z")
 _DIGIT, _LETTER = re.compile(rb"[0-9]"), re.compile(rb"[A-Za-z]")
 LONGEST_VALUE = 4096
@@ -105,6 +109,9 @@ def _credentials(data: bytes) -> Iterator[Span]:
         for found in _pattern(source).finditer(data):
             if not _STAND_IN.match(found[1]):
                 yield found.span(1)
+    for found in _pattern(_SPOKEN).finditer(data):
+        if _DIGIT.search(found[1]) and _is_value(b"password", found[1], literal=False):
+            yield found.span(1)
 
 
 def _assignments(data: bytes) -> Iterator[Span]:
@@ -116,7 +123,8 @@ def _assignments(data: bytes) -> Iterator[Span]:
             # `DB_PASSWORD=word` is a shell's literal, where `password=word` is more likely a variable.
             in_shell = name.isupper() and sign == b"=" and not value.endswith((b"(", b"["))
             if _is_value(name, data[start:end], literal=bool(quote) or in_shell):
-                yield start, end
+                rest = _REST_OF_WORD.match(data, end) if in_shell and not quote else None
+                yield start, rest.end() if rest else end
 
 
 def _is_value(name: bytes, value: bytes, *, literal: bool) -> bool:
@@ -144,7 +152,7 @@ def _private_keys(data: bytes) -> Iterator[Span]:
 
 @cache
 def _any_sign() -> Any:
-    sources = (_TOKEN, _IN_URL, _IN_HEADER, _WEBHOOK, "curl ", _ASSIGNED, _FLAG, _KEY_BLOCK)
+    sources = (_TOKEN, _IN_URL, _IN_HEADER, _WEBHOOK, "curl ", _ASSIGNED, _FLAG, _SPOKEN, _KEY_BLOCK)
     return _compile("|".join(f"(?:{source})" for source in sources).encode(), capture=False)
 
 

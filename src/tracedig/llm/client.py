@@ -179,7 +179,7 @@ def _rejects_schema(error: exceptions.ModelAPIError) -> bool:
 
 def _explained(error: Exception, endpoint: Endpoint, key: str, stage: str) -> Exception:
     """Our own error for the client's, saying what to do about it."""
-    status: int = getattr(error, "status_code", 0)
+    status: int = getattr(error, "status_code", 0) or getattr(error.__cause__, "status_code", 0)
     said = _server_words(error, key)
     what = f"{endpoint.name} answered HTTP {status}: {said}" if status else f"{endpoint.name} failed: {said}"
     if status == 401 or (status == 403 and not re.search("moderation|flagged", said)):
