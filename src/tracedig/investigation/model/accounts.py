@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tracedig.investigation.artifacts import NO_FAILURE, Hypothesis
+from tracedig.investigation.case import Case
 from tracedig.investigation.model.answers import Chance, Name, Placed, Quoted, Quotes, Sentence, Sentences, first
 from tracedig.investigation.model.quotes import citation, key_of, quote_problems, turn_problems
 from tracedig.investigation.model.transcript import Transcript
@@ -104,6 +105,11 @@ def describe(transcript: Transcript, hypothesis: Hypothesis) -> str:
     """A hypothesis as one line of a later prompt."""
     place = f" at {transcript.name((hypothesis.thread, hypothesis.turn))}" if hypothesis.turn else " (no failure)"
     return transcript.one_line(f"{hypothesis.id}{place}: {hypothesis.claim} {hypothesis.consequence}")
+
+
+def is_cleared(case: Case) -> bool:
+    """Whether the verdict is settled as no failure, so that weighing the evidence could change nothing."""
+    return case.run.trace.outcome == "success" and "control" not in case.settings.without
 
 
 def rivals_of(hypotheses: list[Hypothesis]) -> list[Hypothesis]:

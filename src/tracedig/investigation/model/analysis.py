@@ -21,6 +21,7 @@ from tracedig.tokens import estimate_tokens
 
 STAGE = "segment"
 MOST_REFUSALS = 4
+TASK_TOKENS = 1_000
 INSTRUCTIONS = f"""{ROLE}
 
 You see the task and one segment of the run. Report what happens in it for someone who will look for the run's first \
@@ -92,7 +93,7 @@ def questions(transcript: Transcript, piece: Piece) -> list[tuple[Piece, Questio
     """One question if the piece fits its room, or else those of its halves."""
     schema = schema_for(SegmentAnswer, threaded=transcript.threaded)
     page = Page(transcript, piece.room - overhead(INSTRUCTIONS, schema))
-    add_task(page)
+    add_task(page, TASK_TOKENS)
     add_policy(page)
     excerpt = transcript.read(piece.keys, page.above)
     room = page.allowance(piece.room)
@@ -115,15 +116,15 @@ def questions(transcript: Transcript, piece: Piece) -> list[tuple[Piece, Questio
 
 def _merge(transcript: Transcript, segment: str, answers: list[SegmentAnswer]) -> SegmentAnalysis:
     roles: tuple[SegmentRole, ...] = ("origin", "propagation", "symptom", "recovery", "unrelated")
-    leading = min(answers, key=lambda answer: (roles.index(answer.role), -answer.confidence))
+    ranked = sorted(answers, key=lambda answer: (roles.index(answer.role), -answer.confidence))
     return SegmentAnalysis(
         segment=segment,
         summary=" ".join(answer.summary for answer in answers),
-        findings=[_finding(transcript, seen) for answer in answers for seen in answer.findings],
+        findings=[_finding(transcript, seen) for answer in ranked for seen in answer.findings],
         causal_clues=[clue for answer in answers for clue in answer.causal_clues],
         memory_issues=[issue for answer in answers for issue in answer.memory_issues],
-        role=leading.role,
-        confidence=leading.confidence,
+        role=ranked[0].role,
+        confidence=ranked[0].confidence,
     )
 
 

@@ -7,7 +7,8 @@ from tracedig.investigation.model.page import Page
 from tracedig.signals.signal import Signal
 from tracedig.trace import Action, Reference, Trace
 
-TASK_TOKENS, POLICY_TOKENS, REFERENCE_TOKENS, PATCH_TOKENS, SIGNAL_TOKENS = 900, 4_000, 2_500, 600, 900
+TASK_TOKENS, POLICY_TOKENS, REFERENCE_TOKENS, PATCH_TOKENS, SIGNAL_TOKENS = 1_600, 5_000, 3_000, 1_000, 900
+OPENING_EVENTS = 20
 MOST_SIGNALS, MOST_PASSING_RUNS = 12, 3
 TELLING_WORDS = ("fail", "error", "exception", "assert")
 TELLING_LINES, LAST_LINES, LONGEST_LOG_LINE = 20, 8, 200
@@ -27,8 +28,8 @@ def add_policy(page: Page) -> None:
     """The rules that the agent worked under. A shell agent's system message only documents its commands."""
     trace = page.transcript.run.trace
     policy = trace.policy
-    if not policy and not any(event.command for event in trace.events):
-        policy = next((event.text for event in trace.events if event.role == "system"), None)
+    if not policy and not page.transcript.runs_commands:
+        policy = next((event.text for event in trace.events[:OPENING_EVENTS] if event.role == "system"), None)
     if policy != trace.task:
         _add_given(page, "POLICY", policy or "", POLICY_TOKENS, 0.4)
 
@@ -36,7 +37,7 @@ def add_policy(page: Page) -> None:
 def _add_given(page: Page, title: str, text: str, most: int, share: float) -> None:
     if not text:
         return
-    events = page.transcript.run.trace.events
+    events = page.transcript.run.trace.events[:OPENING_EVENTS]
     if source := next((event for event in events if text in event.text), None):
         page.shown.add((source.thread, source.turn))
         title += f" (from {page.transcript.name((source.thread, source.turn))})"
@@ -49,7 +50,7 @@ def add_outcome(page: Page) -> None:
     trace = page.transcript.run.trace
     lines = [OUTCOMES[trace.outcome], f"It has {trace.turns} turns."]
     if trace.ending:
-        lines.append(f"It ended with: {page.transcript.one_line(trace.ending[:LONGEST_LOG_LINE])}.")
+        lines.append(f"It ended with: {page.transcript.one_line(trace.ending[:LONGEST_LOG_LINE]).rstrip('.')}.")
     if trace.patch is not None and not trace.patch.strip():
         lines.append("It submitted no change.")
     page.add("OUTCOME", " ".join(lines))

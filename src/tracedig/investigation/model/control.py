@@ -6,7 +6,7 @@ from functools import partial
 from tracedig.investigation.artifacts import Control
 from tracedig.investigation.case import Case
 from tracedig.investigation.model import briefing
-from tracedig.investigation.model.accounts import describe
+from tracedig.investigation.model.accounts import describe, is_cleared
 from tracedig.investigation.model.answers import Answer, Chance, Quotes, Sentence, schema_for
 from tracedig.investigation.model.definitions import QUOTING, ROLE, TASK_FAILURE, VERDICT_FIELDS
 from tracedig.investigation.model.page import Page, ask_within, overhead
@@ -43,7 +43,7 @@ class ControlAnswer(Answer):
 
 
 def verify_control(case: Case, transcript: Transcript, asker: Asker) -> Control:
-    if case.run.trace.outcome == "success":
+    if is_cleared(case):
         return Control(verdict="no_failure", reason="The run is recorded as passed.", confidence=1.0)
     return to_control(transcript, ask_within(asker, partial(question, case, transcript)))
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tracedig.investigation.artifacts import Entailment, EntailmentLabel, Hypothesis
 from tracedig.investigation.case import Case
-from tracedig.investigation.model.accounts import describe
+from tracedig.investigation.model.accounts import describe, is_cleared
 from tracedig.investigation.model.answers import Answer, Name, first
 from tracedig.investigation.model.definitions import ROLE
 from tracedig.investigation.model.page import Page, ask_within, overhead
@@ -44,7 +44,7 @@ def entail(case: Case, transcript: Transcript, asker: Asker) -> list[Entailment]
     by_id = {hypothesis.id: hypothesis for hypothesis in case.artifacts.hypotheses}
     cited = ((by_id[p.hypothesis], c) for p in case.artifacts.pruned for c in (*p.kept, *p.contradicting))
     numbered = dict(enumerate(cited, 1))
-    if not numbered:
+    if not numbered or is_cleared(case):
         return []
     labels = {label.quote: label for label in ask_within(asker, partial(_question, transcript, numbered)).labels}
     return [Entailment(h.id, c, labels[number].label, labels[number].reason) for number, (h, c) in numbered.items()]

@@ -10,6 +10,7 @@ from tracedig.errors import UsageError
 from tracedig.investigation import ablations
 from tracedig.investigation.case import Case
 from tracedig.investigation.model import analysis, control, entailment, full_context, hypotheses, judge, pruning
+from tracedig.investigation.model.accounts import is_cleared
 from tracedig.investigation.model.transcript import Transcript
 from tracedig.investigation.recursive import prompts
 from tracedig.investigation.segments import cut_and_select
@@ -55,7 +56,7 @@ def _calls(case: Case, transcript: Transcript, asker: Asker) -> Iterator[Call]:
         notes = min(len(asked) * ANALYSIS_TOKENS, hypotheses.ANALYSIS_TOKENS)
         taken = min(hypotheses.question(case, transcript, room).tokens + notes, room)
         yield Call(hypotheses.STAGE, taken, HYPOTHESES_TOKENS)
-    if case.run.trace.outcome != "success":
+    if not is_cleared(case):
         yield from _weighing(case, transcript, room)
 
 

@@ -18,7 +18,7 @@ from tracedig.investigation.model.transcript import Transcript
 from tracedig.llm import Asker, Question
 
 STAGE = "judge"
-TURNS_BEFORE, TURNS_AFTER, LAST_TURNS = 3, 4, 4
+TURNS_BEFORE, TURNS_AFTER, LAST_TURNS = 4, 5, 4
 CASE_TOKENS = 2_500
 INSTRUCTIONS = f"""{ROLE}
 
@@ -94,8 +94,9 @@ def question(case: Case, transcript: Transcript, candidates: list[Hypothesis], r
     roots = [(h.thread, h.turn) for h in candidates if h.turn]
     windows = [key for root in roots for key in around(transcript, root, TURNS_BEFORE, TURNS_AFTER)]
     chains = [(link.thread, link.turn) for hypothesis in candidates for link in hypothesis.chain]
+    cited = [(c.thread, c.turn) for h in candidates for c in (*h.citations, *h.against)]
     title = "THE TURNS AROUND EACH CANDIDATE, AND THE END"
-    add_run(page, title, roots, [*windows, *chains, *ending(transcript, LAST_TURNS)])
+    add_run(page, title, roots, [*windows, *chains, *cited, *ending(transcript, LAST_TURNS)])
     names = [hypothesis.id for hypothesis in candidates]
     prompt = page.close(f"Rank {', '.join(names)}.")
     return Question(

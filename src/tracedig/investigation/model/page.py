@@ -16,7 +16,7 @@ from tracedig.tokens import estimate_tokens
 
 CLOSING_TOKENS = 60
 HEADING_TOKENS = 30
-LONGEST_NOTE = 2_000
+LONGEST_NOTE = 6_000
 SMALLER_TRIES = 3
 
 

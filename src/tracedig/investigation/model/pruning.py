@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tracedig.investigation.artifacts import Dropped, Hypothesis, PrunedEvidence
 from tracedig.investigation.case import Case
-from tracedig.investigation.model.accounts import describe
+from tracedig.investigation.model.accounts import describe, is_cleared
 from tracedig.investigation.model.answers import Answer, Name, first
 from tracedig.investigation.model.definitions import ROLE
 from tracedig.investigation.model.page import Page, ask_within, overhead
@@ -40,7 +40,9 @@ def prune(case: Case, transcript: Transcript, asker: Asker) -> list[PrunedEviden
     numbered = dict(
         enumerate(((h, c) for h in hypotheses if len(h.citations) > ALREADY_SMALLEST for c in h.citations), 1)
     )
-    drops = ask_within(asker, partial(_question, transcript, numbered)).drop if numbered else []
+    drops = (
+        ask_within(asker, partial(_question, transcript, numbered)).drop if numbered and not is_cleared(case) else []
+    )
     reasons = {(numbered[drop.quote][0].id, numbered[drop.quote][1]): drop.reason for drop in drops}
     return [
         PrunedEvidence(

@@ -8,9 +8,9 @@ from tracedig.signals.run import TurnKey
 from tracedig.tokens import estimate_tokens
 
 # A run up to this size, with repeats folded, is shown whole wherever a turn is chosen.
-SHORT_RUN_TOKENS = 8_000
-FEWEST_TOKENS, MOST_TOKENS = 4_000, 12_000
-SHARE_OF_RUN = 0.2
+SHORT_RUN_TOKENS = 10_000
+FEWEST_TOKENS, MOST_TOKENS = 5_500, 16_000
+SHARE_OF_RUN = 0.25
 
 
 def add_run(page: Page, title: str, focus: Sequence[TurnKey], only: Iterable[TurnKey] | None = None) -> None:

@@ -51,6 +51,10 @@ class Transcript:
         return sum(estimate_tokens(event.text) for event in self.run.trace.events)
 
     @cached_property
+    def runs_commands(self) -> bool:
+        return any(event.command for event in self.run.trace.events)
+
+    @cached_property
     def _numbers(self) -> dict[str | None, list[int]]:
         numbers: dict[str | None, list[int]] = {}
         for thread, turn in sorted(self.keys, key=lambda key: key[1]):
