@@ -165,4 +165,4 @@ def test_a_wrong_total_and_a_right_one_with_a_comma():
 
 def test_a_fact_that_nobody_asked_for_is_the_graders_fault():
     trace = desk("Hello.").say("Welcome.").user("Bye.").graded(must_say=["26.5"])
-    assert [signal.turn for signal in signals_of(trace, "question_never_asked")] == [10]
+    assert [signal.turn for signal in signals_of(trace, "question_never_asked")] == [9]

@@ -12,9 +12,10 @@ from tracedig.signals.signal import Signal, cite
 _HOW_MANY = re.compile(r"\bhow many\b|\bnumber of\b")
 _HOW_MUCH = re.compile(r"\bhow much\b|\btotal\b|\bsum\b|\bamount\b|\bbalance\b|\bprice\b|\bcost\b")
 _TOTAL = re.compile(r"\btotal|\bsum\b")
-_QUESTION = re.compile(r"\?|\b(?:tell me|let me know|to know)\b")
+_AMOUNT = re.compile(r"[$€£]\d|\d\.\d\d\b")
 _COUNT = re.compile(r"(?<![\w.$#-])(\d{1,3})\** (?:[a-z-]+\** ){0,3}?[a-z-]{2,}s\b")
-LARGEST_COUNT = 100
+LONGEST_COUNT = 2  # digits
+NOUN_REACH = 40
 
 
 def find(talk: Conversation) -> Iterator[Signal]:
@@ -44,22 +45,32 @@ def _unsaid(talk: Conversation, fact: str) -> Signal:
 
 
 def _trace_fact(talk: Conversation, fact: str) -> Iterator[Signal]:
-    is_count = fact.isdecimal() and len(fact) <= len(str(LARGEST_COUNT - 1))
+    is_count = fact.isdecimal() and len(fact) <= LONGEST_COUNT
     field, source = ("", []) if is_count else _field_holding(talk, fact)
     is_figure = bool(NUMBER.fullmatch(fact)) and not (field and is_identifier(fact))
     words = [stem(word) for word in name_words(field) if len(word) > 2]
     question = _question(talk, _HOW_MANY if is_count else _HOW_MUCH if is_figure else None, words)
     if question is None:
-        if farewell := talk.last("user"):
-            summary = f'The user left at turn {farewell.turn}, and no question of theirs calls for "{listed([fact])}".'
-            yield sign("question_never_asked", farewell.opening(), summary, weight=0.3)
+        yield from _never_asked(talk, fact, source)
         return
     answer = _count_given(talk, question) if is_count else _answer(talk, question, words, is_figure=is_figure)
     if answer:
-        summary = f"At turn {answer.turn} the agent answered {answer.quoted} to the user's {question.quoted}"
+        summary = f"To the user's {question.quoted} the agent answered at turn {answer.turn}: {answer.quoted}"
         signal = sign("wrong_answer", answer, summary, question.cite("The user asks.", "violated"), *source)
         subject = "count" if is_count else " ".join(name_words(field)) or "total"
         signal.facts = {"subject": subject, "derived": int(not is_count and not field)}
+        yield signal
+
+
+def _never_asked(talk: Conversation, fact: str, source: list[Citation]) -> Iterator[Signal]:
+    """It would have been due when the agent reported on what it had looked up."""
+    first_change = talk.changes[0].turn if talk.changes else None
+    lookups = [s.turn for s in talk.lookups if not s.failed and (first_change is None or s.turn < first_change)]
+    due = talk.next("agent", source[0].turn if source else max(lookups, default=0))
+    if due:
+        summary = f'The agent left "{listed([fact])}" out at turn {due.turn}, but the user never asked for it.'
+        signal = sign("question_never_asked", due.opening(), summary, *source)
+        signal.facts["derived"] = 1
         yield signal
 
 
@@ -74,15 +85,19 @@ def _field_holding(talk: Conversation, fact: str) -> tuple[str, list[Citation]]:
 
 
 def _question(talk: Conversation, asking: re.Pattern[str] | None, words: list[str]) -> Sentence | None:
-    questions = (s for message in talk.said("user") for s in message.matching(asking or _QUESTION))
-    return next((sentence for sentence in questions if asking or sentence.speaks_of(words)), None)
+    for message in talk.said("user"):
+        if question := next(message.matching(asking), None) if asking else message.mention(words, whole=False):
+            return question
+    return None
 
 
 def _count_given(talk: Conversation, question: Sentence) -> Sentence | None:
     counted = question.message.text[question.focus : question.start + len(question.text)]
     nouns = [stem(word) for word in name_words(counted)[2:5] if len(word) > 3]
     counts = (sentence for message in talk.said("agent", after=question.turn) for sentence in message.matching(_COUNT))
-    return next((sentence for sentence in counts if sentence.speaks_of(nouns)), None)
+    return next(
+        (s for s in counts if any(noun in s.message.text[s.focus : s.focus + NOUN_REACH] for noun in nouns)), None
+    )
 
 
 def _answer(talk: Conversation, question: Sentence, words: list[str], *, is_figure: bool) -> Sentence | None:
@@ -94,10 +109,18 @@ def _answer(talk: Conversation, question: Sentence, words: list[str], *, is_figu
         return next((s for s in mentions if s and "?" not in s.text and (s.negated or NUMBER.search(s.text))), None)
     if not is_figure:
         return None
-    totals = (s for message in replies for s in message.matching(_TOTAL) if NUMBER.search(s.text))
     done = talk.changes[-1].turn if talk.changes else 0
-    figures = (s for message in replies if message.turn > done for s in message.matching(NUMBER) if "." in s.text[:-2])
-    return next(totals, None) or next(figures, None)
+    totals = [
+        (sentence, figure[0])
+        for message in replies
+        for sentence in message.matching(_TOTAL)
+        if (figure := NUMBER.search(sentence.text, sentence.focus - sentence.start))
+    ]
+    final = [figure for sentence, figure in totals if sentence.turn > done]
+    if final:
+        return next(sentence for sentence, figure in totals if figure == final[-1])
+    figures = (s for message in replies if message.turn > done for s in message.matching(_AMOUNT))
+    return next(figures, None) or next((sentence for sentence, _ in totals), None)
 
 
 def _miscounts(talk: Conversation) -> Iterator[Signal]:

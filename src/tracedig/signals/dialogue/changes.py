@@ -13,7 +13,16 @@ from tracedig.signals.dialogue.conversation import (
     on,
     tool_of,
 )
-from tracedig.signals.dialogue.language import ASSENT, OBJECTION, REFUSAL, REGRET, TOO_LATE, WITHDRAWAL, is_identifier
+from tracedig.signals.dialogue.language import (
+    ASSENT,
+    OBJECTION,
+    OUTAGE,
+    REFUSAL,
+    REGRET,
+    TOO_LATE,
+    WITHDRAWAL,
+    is_identifier,
+)
 from tracedig.signals.dialogue.records import leaves
 from tracedig.signals.run import Step
 from tracedig.signals.signal import Signal
@@ -89,6 +98,7 @@ def _refused(talk: Conversation, step: Step, repaired_at: int | None) -> Signal:
     if record in talk.opened and talk.opened[record].turn < step.turn:
         signal.citations += cite_result(talk.opened[record], f"This is {record} as the agent saw it.", "violated")
     signal.recovered_at = repaired_at
+    signal.facts["outage"] = int(bool(OUTAGE.search(error_of(step).lower())))
     if repaired_at is None:
         signal.harm, signal.certainty = "unmet_request", 0.4
     return signal
@@ -106,13 +116,14 @@ def _locked(talk: Conversation, change: Step, blocked: Step | Sentence) -> Signa
     signal = _about(talk, change, "record_locked", summary)
     signal.citations += effects
     signal.weight, signal.harm, signal.certainty = 0.9, "unmet_request", 0.7
-    signal.facts["repeated"] = int(isinstance(blocked, Step) and blocked.call.tool == change.call.tool)
+    if isinstance(blocked, Step):
+        signal.facts["blocked"] = tool_of(blocked)
     return signal
 
 
 def _unconfirmed(talk: Conversation, step: Step) -> Signal | None:
     answer = talk.last("user", step.turn)
-    if answer is None or "confirm" not in talk.policy or ASSENT.search(answer.text):
+    if answer is None or not talk.must_confirm or ASSENT.search(answer.text):
         return None
     summary = (
         f"At turn {step.turn} the agent called {tool_of(step)}{on(talk.record_of(step.call.arguments))}, though the "
@@ -178,4 +189,6 @@ def _aftermath(talk: Conversation) -> Iterator[Signal]:
             signal = _about(talk, step, "change_objected_to", summary)
             signal.citations.append(objection.cite("The user objects to the result.", "effect"))
             signal.harm, signal.certainty = "wrong_state_change", 0.7
+            if following and talk.record_of(following.call.arguments) == signal.facts["record"]:
+                signal.recovered_at = following.turn
             yield signal

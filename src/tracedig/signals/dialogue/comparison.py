@@ -47,19 +47,32 @@ def compare(talk: Conversation) -> Comparison | None:
 
 
 def _compare(talk: Conversation, actions: list[Action], standard: str) -> Comparison:
-    if talk.reference.state_matched and not any(action.by == "user" or action.kind == "escalate" for action in actions):
-        return Comparison(standard, [], [], [])
+    hand_overs = [a for a in actions if a.kind == "escalate" and a.matched is False and not talk.hand_overs][:1]
+    if talk.reference.state_matched:
+        return Comparison(standard, [], [], hand_overs)
     expected = [action for action in actions if action.kind == "act"]
     # The user may try anything on their own side, so only their calls of an expected tool count.
     asked_of_user = {action.tool for action in expected if action.by == "user"}
     by_user = [s for s in talk.steps if s.call.role == "user" and s.call.tool in asked_of_user and not s.failed]
-    made, missing = _unmatched([*talk.changes, *by_user], expected)
+    made, missing = _unmatched([*_without_echoes(talk.changes, expected), *by_user], expected)
     made = [step for step in made if step.call.role != "user"][:MOST_PAIRED]
     missing = missing[:MOST_PAIRED]
     altered = _pair(talk, made, missing)
-    if not (altered or made or missing or talk.hand_overs):
-        missing = [action for action in actions if action.kind == "escalate" and action.matched is False]
-    return Comparison(standard, altered[:MOST_TRACED], made[:MOST_TRACED], missing[:MOST_TRACED])
+    return Comparison(standard, altered[:MOST_TRACED], made[:MOST_TRACED], missing[:MOST_TRACED] + hand_overs)
+
+
+def _without_echoes(changes: list[Step], expected: list[Action]) -> list[Step]:
+    """A repeated call that returns the very same record has changed nothing more."""
+    due = Counter(action.tool for action in expected)
+    calls = Counter(step.call.tool for step in changes)
+    seen, kept = set(), []
+    for step in changes:
+        tool, result = step.call.tool or "", step.result.text if step.result else ""
+        key = tool, frozenset(values_of(step.call.arguments)), result
+        if not (key in seen and result.startswith("{") and calls[tool] > due[tool]):
+            kept.append(step)
+        seen.add(key)
+    return kept
 
 
 def _unmatched(made: list[Step], expected: list[Action]) -> tuple[list[Step], list[Action]]:

@@ -16,8 +16,10 @@ from tracedig.trace import Event, Reference, Role
 
 # Following a finding back costs a pass over the run, so only this many of a kind are followed.
 MOST_TRACED = 8
+MOST_PEERS = 20
 LONGEST_MESSAGE = 10_000
 NEGATION_REACH = 50
+_CLAUSE_END = re.compile(r"; |, (?:so|but) ")
 _SENTENCE_END = re.compile(r'[.!?]"?,?\s|\n|\\n')
 
 
@@ -67,7 +69,18 @@ class Sentence(NamedTuple):
 
     @property
     def quoted(self) -> str:
-        return f'"{shorten(self._excerpt(50))}"'
+        excerpt = self._excerpt(80)
+        cut = not self.message.event.text[self.start : self.start + len(self.text)].lstrip().startswith(excerpt)
+        return f'"{"…" if cut else ""}{shorten(excerpt)}"'
+
+    @property
+    def clause(self) -> "Sentence":
+        """The part of the sentence that holds the focus, where "so" or "but" starts another thought."""
+        focus = self.focus - self.start
+        marks = [mark.start() for mark in _CLAUSE_END.finditer(self.text)]
+        start = max((mark for mark in marks if mark <= focus), default=0)
+        end = min((mark for mark in marks if mark > focus), default=len(self.text))
+        return Sentence(self.message, self.start + start, self.focus, self.text[start:end])
 
     def speaks_of(self, stems: Iterable[str]) -> bool:
         return any(find_word(self.text, word, whole=False) >= 0 for word in stems)
@@ -100,6 +113,7 @@ class Conversation:
         self.attempts = [step for step in own if step.kind == "act"]
         self.changes = [step for step in self.attempts if not step.failed]
         self.hand_overs = [step for step in own if step.kind == "escalate" and not step.failed]
+        self.user_acts = any(step.call.role == "user" and step.kind == "act" for step in self.steps)
         self.records = Records([step.result for step in own if step.result and not step.failed])
         self._turns = [message.turn for message in self.messages]
 
@@ -108,6 +122,12 @@ class Conversation:
         """The identifiers that the agent looked up with success, each with its first lookup."""
         found = (step for step in reversed(self.lookups) if not step.failed)
         return {value: step for step in found for value in identifiers(step.call.arguments)}
+
+    @cached_property
+    def must_confirm(self) -> bool:
+        """Whether the policy asks for the user's confirmation before any change."""
+        rules = _SENTENCE_END.split(self.policy)
+        return any("confirm" in rule and "before" in rule and find_word(rule, "any") >= 0 for rule in rules)
 
     def record_of(self, arguments: dict[str, Any] | None) -> str:
         """The identifier of the record that a call acts on, if it names one."""
@@ -126,6 +146,11 @@ class Conversation:
     def last(self, role: Role, before: int | None = None) -> Message | None:
         end = len(self._turns) if before is None else bisect_left(self._turns, before)
         return next((self.messages[at] for at in range(end - 1, -1, -1) if self.messages[at].role == role), None)
+
+    def others_than(self, record: str) -> list[str]:
+        """The other records that were listed with this one, as they read in a message."""
+        listing = self.records.listed_with(record) if record else None
+        return [peer.lower() for peer in listing[1][:MOST_PEERS] if peer != record] if listing else []
 
     def proposal_for(self, step: Step) -> Message | None:
         """The agent's message that the user answered just before this call."""

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 
-from tracedig.signals.dialogue.comparison import Difference, compare
+from tracedig.signals.dialogue.comparison import Comparison, Difference, compare
 from tracedig.signals.dialogue.conversation import Conversation, cite_call, on, tool_of
+from tracedig.signals.dialogue.extras import trace_extra_action
 from tracedig.signals.dialogue.language import listed
 from tracedig.signals.dialogue.omissions import trace_omission
-from tracedig.signals.dialogue.origins import trace_extra_action, trace_values
+from tracedig.signals.dialogue.origins import trace_values
 from tracedig.signals.run import Step
 from tracedig.signals.signal import Signal
 from tracedig.trace import Action
 
 # Another run can pass by a different route, so it proves less than the reference does.
 CERTAINTY = {"the reference": 0.8, "a passing run": 0.6}
+# A grader may list a hand-over without scoring it, and let pass whatever is tried while the user troubleshoots.
+OFTEN_TOLERATED = 0.3
 
 
 def find(talk: Conversation) -> Iterator[Signal]:
@@ -24,11 +27,11 @@ def find(talk: Conversation) -> Iterator[Signal]:
     for step, differences in comparison.altered:
         traced.append((_wrong_argument(talk, step, differences, standard), trace_values(talk, step, differences)))
     for step in comparison.extra:
-        traced.append((_extra_action(talk, step, standard), trace_extra_action(talk, step)))
+        traced.append((_extra_action(talk, step, comparison), trace_extra_action(talk, step)))
     for action in comparison.omitted:
         traced.append((_omitted_action(talk, action, standard), trace_omission(talk, action)))
     for number, (departure, origins) in enumerate(traced):
-        departure.certainty = CERTAINTY[standard]
+        departure.certainty = departure.certainty or CERTAINTY[standard]
         departure.facts["departure"] = number
         yield departure
         for origin in origins:
@@ -61,19 +64,20 @@ def _describe(difference: Difference, standard: str) -> str:
     return f"leaves {wanted} out of {name}, which {standard} includes"
 
 
-def _extra_action(talk: Conversation, step: Step, standard: str) -> Signal:
-    record = talk.record_of(step.call.arguments)
-    summary = (
-        f"The agent called {tool_of(step)}{on(record)} at turn {step.turn}, a change that {standard} does not make."
-    )
+def _extra_action(talk: Conversation, step: Step, comparison: Comparison) -> Signal:
+    tool, record = tool_of(step), talk.record_of(step.call.arguments)
+    due = next((a.tool for a in comparison.omitted if record and talk.record_of(a.arguments) == record), "")
+    summary = f"The {tool} call{on(record)} at turn {step.turn} is not in {comparison.standard}"
+    summary += f", which has {due} instead." if due else "."
     return Signal(
         kind="extra_action",
         turn=step.turn,
         summary=summary,
         weight=0.8,
         harm="wrong_state_change",
+        certainty=OFTEN_TOLERATED if talk.user_acts else 0.0,
         citations=[cite_call(step, summary, "effect")],
-        facts={"tool": tool_of(step), "record": record},
+        facts={"tool": tool, "record": record, "instead_of": due},
     )
 
 
@@ -87,6 +91,7 @@ def _omitted_action(talk: Conversation, action: Action, standard: str) -> Signal
         summary=f"{standard.capitalize()} {caller} {action.tool}{on(record)}, which this run never did with success.",
         weight=0.6,
         harm="unmet_request",
+        certainty=OFTEN_TOLERATED if action.kind == "escalate" else 0.0,
         citations=[end.opening().cite(f"The conversation ends with {action.tool} not done.", "background")],
-        facts={"tool": action.tool, "record": record},
+        facts={"tool": action.tool, "record": record, "hand_over": int(action.kind == "escalate")},
     )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from tracedig.signals.dialogue.conversation import Conversation, Message, cite_call, sign, tool_of
+from tracedig.signals.dialogue.conversation import Conversation, Message, Sentence, cite_call, sign, tool_of
 from tracedig.signals.dialogue.language import (
     ASKS_TO_CONFIRM,
+    ASSENT,
     CHANGED,
     CONDITION,
     GO_AHEAD,
@@ -22,32 +23,45 @@ def find(talk: Conversation) -> Iterator[Signal]:
 
 
 def _hand_over(talk: Conversation) -> Iterator[Signal]:
-    if not talk.hand_overs:
+    """The agent gave up where it offered the hand-over that ended the conversation, or else where it called for it."""
+    step = talk.hand_overs[-1] if talk.hand_overs else None
+    if step and talk.changes and talk.changes[-1].index > step.index:
         return
-    step = talk.hand_overs[-1]
-    if any(later.index > step.index for later in talk.changes):
-        return
-    request = talk.last("user", step.turn)
+    request = talk.last("user", step.turn if step else None)
     asked = next(request.matching(HAND_OVER), None) if request else None
-    broken = next(request.matching(STILL_BROKEN), None) if request else None
-    summary = f"At turn {step.turn} the agent handed the user over with {tool_of(step)}"
-    if asked:
-        summary += f", after they said {asked.quoted}"
+    offer = _offer(talk, request) if request and (asked or ASSENT.search(request.text)) else None
+    if offer and (step or asked):
+        summary = f"At turn {offer.turn} the agent offered a hand-over, which the user took: {offer.quoted}"
+        citations = [offer.cite(summary, "mistake")]
+        citations += [cite_call(step, "The agent hands the user over.", "effect")] if step else []
+    elif step:
+        summary = f"At turn {step.turn} the agent handed the user over with {tool_of(step)}"
+        summary += f", after the user's {(asked or request.opening()).quoted}" if request else "."
+        citations = [cite_call(step, summary, "mistake")]
     else:
-        summary += f", when they had just said {broken.quoted}" if broken else "."
-    citations = [cite_call(step, summary, "mistake")]
-    if request:
-        citations.append((asked or broken or request.opening()).cite("This is the user's last message.", "violated"))
+        return
+    before = talk.last("user", citations[0].turn)
+    broken = next(before.matching(STILL_BROKEN), None) if before else None
+    if before:
+        citations.append((broken or before.opening()).cite("This is what the user had last said.", "violated"))
+    wished = bool(before and HAND_OVER.search(before.text))
     expected = any(action.kind == "escalate" for action in talk.reference.actions or ())
     yield Signal(
         kind="handed_over",
-        turn=step.turn,
+        turn=citations[0].turn,
         summary=summary,
-        weight=0.3 if asked or expected else 0.6,
+        weight=0.3 if wished or expected else 0.6,
         harm=None if expected else "unresolved_escalation",
-        certainty=0.0 if expected else 0.3 if asked else 0.4,
+        certainty=0.0 if expected else 0.4 if broken or not (wished or offer) else 0.3,
         citations=citations,
-        facts={"asked": int(bool(asked)), "expected": int(expected)},
+        facts={"asked": int(wished), "expected": int(expected)},
+    )
+
+
+def _offer(talk: Conversation, answer: Message) -> Sentence | None:
+    message = talk.last("agent", answer.turn)
+    return (
+        next((sentence for sentence in message.matching(HAND_OVER) if not sentence.negated), None) if message else None
     )
 
 
@@ -65,17 +79,17 @@ def _agreed_but_undone(talk: Conversation) -> Iterator[Signal]:
         f"The conversation stopped at turn {last.turn}, before the agent could act on the user's {go_ahead.quoted}"
     )
     signal = sign("ended_before_action", go_ahead, summary, question.cite("The agent waits for a yes.", "violated"))
-    signal.harm, signal.certainty = "unmet_request", 0.7
-    signal.facts["stopped_by"] = talk.stopped_by or "user"
+    hand_over = bool(HAND_OVER.search(last.text))
+    signal.harm, signal.certainty = "unmet_request", 0.3 if hand_over else 0.7
+    signal.facts = {"stopped_by": talk.stopped_by or "user", "hand_over": int(hand_over)}
     yield signal
 
 
 def _claim_without_call(talk: Conversation) -> Iterator[Signal]:
     """The agent says that it made a change when no change at all had gone through."""
-    users_own = any(step.call.role == "user" and step.kind == "act" for step in talk.steps)
     unclear = [step for step in talk.lookups if step.kind == "other" and not step.failed]
     first = min((step.turn for step in (*talk.changes[:1], *unclear[:1], *talk.hand_overs[:1])), default=None)
-    for message in () if users_own else talk.said("agent", before=first):
+    for message in () if talk.user_acts else talk.said("agent", before=first):
         if signal := _false_report(message):
             signal.recovered_at = next((step.turn for step in talk.changes), None)
             yield signal

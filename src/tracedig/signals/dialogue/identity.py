@@ -44,11 +44,15 @@ def _unresolved(talk: Conversation) -> Iterator[Signal]:
         f"The user was never identified: every lookup failed, the last being {tool_of(last)} "
         f"at turn {last.turn} with {error_of(last)}."
     )
-    citations = [cite_call(last, summary, "mistake"), *cite_result(last, "The lookup finds nobody.", "effect")]
-    citations += [cite_call(step, "The agent hands the user over.", "effect") for step in talk.hand_overs[:1]]
+    reply = talk.next("agent", last.turn)
+    closing = cite_call(last, summary, "mistake") if reply is None else reply.opening().cite(summary, "mistake")
+    hand_overs = [cite_call(step, "The agent hands the user over.", "effect") for step in talk.hand_overs[:1]]
+    if hand_overs and last.turn < hand_overs[0].turn < closing.turn:
+        closing = cite_call(talk.hand_overs[0], summary, "mistake")
+    citations = [closing, *cite_result(last, "The lookup finds nobody.", "violated"), *hand_overs]
     yield Signal(
         kind="identity_unresolved",
-        turn=last.turn,
+        turn=closing.turn,
         summary=summary,
         weight=0.8,
         harm="unmet_request",
@@ -74,7 +78,8 @@ def _unknown_values(talk: Conversation) -> Iterator[Signal]:
         failure = cite_result(step, "The lookup fails.", "effect")
         signal = sign("unknown_value_from_user", mention, summary, *failure, weight=0.5)
         found = (s.turn for s in talk.lookups if s.index > step.index and not s.failed and s.call.arguments)
-        signal.recovered_at, signal.facts = next(found, None), {"made_up": int(made_up)}
+        signal.recovered_at, signal.facts = next(found, None), {"expected": int(bool(talk.scenario) and not made_up)}
+        signal.harm, signal.certainty = "unmet_request", 0.4 if talk.changes else 0.7
         yield signal
 
 

@@ -15,12 +15,13 @@ REFUSAL = re.compile(
     r"|(?:not|n['’]t) (?:be )?(?:possible|allowed|permitted|eligible|supported|related|qualify|allow|see|find|on file))"
 )
 WITHDRAWAL = re.compile(
-    r"\b(?:(?:do not|don['’]t|no longer) (?:want|need|wish|change|cancel|bother)|no need|never mind|forget (?:about|it)"
-    r"|hold off|(?:just|please|i['’]ll|i will|let['’]s|rather) (?:keep|leave|skip)|not to (?:proceed|change))"
+    r"\b(?:(?:do not|don['’]t|no longer) (?:want|wish|change|cancel|bother)\b(?! to (?:share|give|say|reveal|provide))"
+    r"|no need|never mind|forget (?:about|it)|hold off"
+    r"|(?:just|please|i['’]ll|i will|let['’]s|rather) (?:keep|leave|skip)|not to (?:proceed|change))"
 )
 OBJECTION = re.compile(
     r"\b(?:i only (?:wanted|asked|meant)|not what i (?:asked|wanted|meant)|i (?:did not|didn['’]t|never) "
-    r"(?:ask|agree|approve|authori[sz]e|want|mean)|i (?:do not|don['’]t) want it|undo|revert|reverse (?:the|that|it)"
+    r"(?:ask|agree|approve|authori[sz]e|want|mean)|i (?:do not|don['’]t) want it"
     r"|you (?:were supposed|made a mistake))"
 )
 DONE = re.compile(
@@ -31,6 +32,12 @@ CHANGED = re.compile(
     r"\b(?:i(?:['’]ve| have) (?:now |just |successfully )?|(?:has|have) (?:now been|been successfully) )"
     r"(?:updated|changed|modified|cancell?ed|booked|processed|submitted|issued|refunded|added|removed|renewed)\b"
 )
+LOOK_IT_UP = re.compile(r"\b(?:look (?:\w+ ){0,2}up|on file|(?:in|from|on) my (?:\w+ )?(?:profile|account|history))")
+EXAMPLE = re.compile(r"\b(?:for example|for instance|e\.g|such as)\b")
+OUTAGE = re.compile(
+    r"\b(?:timed? ?out|service unavailable|temporarily|rate limit|internal (?:server )?error|try again)"
+)
+PERMISSION = re.compile(r"\b(?:eligible|qualif|i can|i will|i['’]ll|we can|you can|can be|will be|possible)")
 LIMIT = re.compile(r"\b(?:only|cannot|must not|do not|never)\b")
 TOO_LATE = re.compile(r"\b(?:already|no longer|locked|only once)\b")
 REGRET = re.compile(r"\b(?:unfortunately|sorry|afraid|apolog)")
@@ -46,6 +53,7 @@ NUMBER = re.compile(r"(?<![\w.])\d[\d,]{0,20}(?:\.\d{1,6})?(?!\w)")
 _VAGUE_VERB = re.compile(
     "add|apply|change|create|disable|do|edit|enable|grant|issue|make|modify|process|put|send|set|submit|toggle|update"
 )
+_VAGUE_NOUN = re.compile("details?|info|mode|options?|preferences?|request|settings?|status")
 _NAME_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _SUFFIXES = ("ations", "ation", "ments", "ment", "ages", "age", "ing", "ed", "es", "s", "e", "y")
 _IDENTIFIER = re.compile(r"(?=\S{0,63}\d)[\w#@.-]{4,64}|[A-Z]{5,12}")
@@ -70,7 +78,8 @@ def stem(word: str) -> str:
 def topic_of(tool: str) -> str:
     """The start of the word by which people speak of what a tool does: "renew" for renew_loan, "pin" for set_pin."""
     words = name_words(tool.rpartition("__")[2]) or [tool.lower()]
-    return stem(words[-1] if _VAGUE_VERB.fullmatch(words[0]) else words[0])
+    nouns = [word for word in words if not _VAGUE_NOUN.fullmatch(word)]
+    return stem(nouns[-1] if _VAGUE_VERB.fullmatch(words[0]) else words[0])
 
 
 def find_word(text: str, word: str, *, whole: bool = True) -> int:
@@ -85,9 +94,9 @@ def find_word(text: str, word: str, *, whole: bool = True) -> int:
     return -1
 
 
-def shorten(text: str, length: int = 110) -> str:
+def shorten(text: str, length: int = 140) -> str:
     """`text` on one line, fit to stand inside a sentence of ours."""
-    line = " ".join(text[: 4 * length].replace("**", "").split()).strip('-*•{}", ')
+    line = " ".join(text[: 4 * length].replace("**", "").split()).replace('"', "").strip("-*•{}, ")
     return line if len(line) <= length else line[:length].rsplit(" ", 1)[0] + "…"
 
 

@@ -3,11 +3,20 @@
 from collections.abc import Iterator
 
 from tracedig.report import Citation
-from tracedig.signals.dialogue.conversation import Conversation, Sentence, identifiers, on, sign
+from tracedig.signals.dialogue.conversation import (
+    LONGEST_MESSAGE,
+    Conversation,
+    Sentence,
+    identifiers,
+    on,
+    sign,
+    tool_of,
+)
 from tracedig.signals.dialogue.language import (
     CONDITION,
     DONE,
     REFUSAL,
+    STILL_BROKEN,
     WITHDRAWAL,
     find_word,
     is_identifier,
@@ -24,19 +33,20 @@ MOST_NAMES = 6
 def trace_omission(talk: Conversation, action: Action) -> Iterator[Signal]:
     record = talk.record_of(action.arguments)
     label, topic = f"{action.tool}{on(record)}", topic_of(action.tool)
-    names = _names(talk, action)
-    requests = [s for m in talk.said("user") if (s := m.mention([*names, topic], whole=False)) and not s.negated]
-    asked = [request.cite("The user asks for it.", "violated") for request in requests[:1]]
+    words = [*_names(talk, action), topic]
+    mentions = (message.mention(words, whole=False) for message in talk.said("user"))
+    # What the user does on their own side is the agent's to ask for.
+    requests = [] if action.by == "user" else [mention for mention in mentions if mention and not mention.negated]
     origins = [
-        ruling_out(talk, [*names, topic], label, after=requests[0].turn - 1 if requests else 0),
+        ruling_out(talk, words, label, record, after=requests[0].turn if requests else 0),
         _reported_done(talk, action, record, label),
         *(_unopened(talk, value) for value in identifiers(action.arguments)[:MOST_NAMES]),
     ]
     found = [origin for origin in origins if origin]
     for origin in found:
-        origin.citations += [citation for citation in asked if citation.turn < origin.turn]
+        origin.citations += [r.cite("The user brings it up.", "violated") for r in requests[:1] if r.turn < origin.turn]
     yield from found
-    if action.by == "user" or action.kind == "escalate" or not requests:
+    if action.kind == "escalate" or not requests:
         yield from _never_raised(talk, action, label)
     elif not found:
         yield from _dropped(talk, requests, label)
@@ -50,27 +60,32 @@ def _names(talk: Conversation, action: Action) -> list[str]:
 
 
 def ruling_out(
-    talk: Conversation, words: list[str], label: str, *, after: int = 0, before: int | None = None
+    talk: Conversation, words: list[str], label: str, record: str, *, after: int = 0, before: int | None = None
 ) -> Signal | None:
-    """The first sentence about `words` in which the agent refuses or the user backs out."""
+    """The first sentence about `words`, and about no other record, in which the agent refuses or the user backs out."""
+    others = talk.others_than(record)
     for message in talk.said(after=after, before=before):
         if not message.mention(words, whole=False):
             continue
+        if message.mention(others) and not message.mention([record.lower()]) and record in talk.opened:
+            continue
         by_user = message.role == "user"
         for sentence in message.matching(WITHDRAWAL if by_user else REFUSAL):
-            if not sentence.speaks_of(words) or CONDITION.match(sentence.text.lstrip("-* ")):
+            elsewhere = sentence.speaks_of(others) and not sentence.speaks_of([record.lower()])
+            supposed = CONDITION.match(sentence.text.lstrip("-* ")) or STILL_BROKEN.search(sentence.text)
+            if elsewhere or supposed or not sentence.clause.speaks_of(words):
                 continue
             if by_user:
-                summary = f"At turn {message.turn} the user backed away from {label}: {sentence.quoted}"
-                return sign("request_withdrawn", sentence, summary, *_reply(talk, sentence, "agent"))
-            summary = f"At turn {message.turn} the agent spoke against {label}: {sentence.quoted}"
-            return sign("action_ruled_out", sentence, summary, *_reply(talk, sentence, "user"))
+                summary = f"At turn {message.turn} the user backed away: {sentence.quoted}"
+                return sign("request_withdrawn", sentence, summary, *_reply(talk, sentence, "agent", label))
+            summary = f"At turn {message.turn} the agent told the user {sentence.quoted}"
+            return sign("action_ruled_out", sentence, summary, *_reply(talk, sentence, "user", label))
     return None
 
 
-def _reply(talk: Conversation, sentence: Sentence, role: Role) -> list[Citation]:
+def _reply(talk: Conversation, sentence: Sentence, role: Role, label: str) -> list[Citation]:
     reply = talk.next(role, sentence.turn)
-    return [reply.opening().cite(f"The {role} answers, and the change is not made.", "effect")] if reply else []
+    return [reply.opening().cite(f"The {role} answers, and {label} does not follow.", "effect")] if reply else []
 
 
 def _reported_done(talk: Conversation, action: Action, record: str, label: str) -> Signal | None:
@@ -106,23 +121,42 @@ def _unopened(talk: Conversation, value: str) -> Signal | None:
 
 
 def _dropped(talk: Conversation, requests: list[Sentence], label: str) -> Iterator[Signal]:
+    end = talk.hand_overs[0].turn if talk.hand_overs else None
     for request in reversed(requests):
-        if reply := talk.next("agent", request.turn):
+        if reply := next(talk.said("agent", after=request.turn, before=end), None):
             summary = (
                 f"At turn {reply.turn} the agent answered the user's {request.quoted}, "
                 f"but neither then nor later carried out {label}."
             )
-            yield sign("request_dropped", reply.opening(), summary, request.cite("The user asks for it.", "violated"))
+            yield sign("request_dropped", reply.opening(), summary, request.cite("The user brings it up.", "violated"))
             return
 
 
 def _never_raised(talk: Conversation, action: Action, label: str) -> Iterator[Signal]:
     """Nobody asked for the action: either it was the agent's to think of, or the user's to bring up."""
-    in_scenario = find_word(talk.scenario, topic_of(action.tool), whole=False) >= 0
-    farewell = talk.last("user")
-    if in_scenario and action.by != "user" and action.kind != "escalate" and farewell and not talk.hand_overs:
-        summary = f"The user left at turn {farewell.turn} without having asked for {label}, which the scenario covers."
-        yield sign("request_never_made", farewell.opening(), summary, weight=0.4)
+    topic, farewell = topic_of(action.tool), talk.last("user")
+    users_to_raise = action.by != "user" and action.kind != "escalate" and not talk.user_acts
+    if users_to_raise and farewell and find_word(talk.scenario, topic, whole=False) >= 0:
+        if not talk.hand_overs:
+            summary = f"The user left at turn {farewell.turn} without having asked for {label}."
+            yield sign("request_never_made", farewell.opening(), summary)
+    elif action.kind != "escalate" and (passed_over := _passed_over(talk, topic, label)):
+        yield passed_over
     elif not talk.hand_overs and (closing := talk.last("agent")):
         summary = f"The agent's last message, at turn {closing.turn}, came with {label} still not done."
-        yield sign("step_never_taken", closing.opening(), summary, weight=0.4)
+        yield sign("step_never_taken", closing.opening(), summary)
+
+
+def _passed_over(talk: Conversation, topic: str, label: str) -> Signal | None:
+    """A tool's result spoke of the matter, and the agent went on to other things."""
+    for step in talk.steps:
+        at = find_word(step.result.text[:LONGEST_MESSAGE].lower(), topic, whole=False) if step.result else -1
+        if step.result and at >= 0 and (reply := talk.next("agent", step.turn)):
+            sentence = reply.mention([topic], whole=False) or reply.opening()
+            summary = (
+                f"The result of {tool_of(step)} at turn {step.result.turn} bore on {label}, "
+                f"but at turn {reply.turn} the agent went on with {sentence.quoted}"
+            )
+            shown = cite(step.result, f"{tool_of(step)} reports on it.", "violated", around=at)
+            return sign("clue_passed_over", sentence, summary, shown)
+    return None

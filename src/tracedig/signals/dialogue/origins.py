@@ -1,26 +1,25 @@
-"""Follows a wrong value or an unwanted change back to the message that first put it forward."""
+"""Follows a wrong or missing value back to the message that first put it forward."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracedig.report import Citation
 from tracedig.signals.dialogue.comparison import Difference
-from tracedig.signals.dialogue.conversation import Conversation, Message, Sentence, cite_call, on, sign, tool_of
+from tracedig.signals.dialogue.conversation import Conversation, Message, Sentence, cite_call, sign, tool_of
+from tracedig.signals.dialogue.extras import acceptance, first_proposal
 from tracedig.signals.dialogue.language import (
     ASKS_TO_CONFIRM,
-    LIMIT,
-    NEGATION,
+    EXAMPLE,
+    LOOK_IT_UP,
     NUMBER,
-    REFUSAL,
     find_word,
     is_identifier,
     listed,
     name_words,
     stem,
-    topic_of,
 )
 from tracedig.signals.dialogue.omissions import ruling_out
-from tracedig.signals.dialogue.records import Entry, leaves
+from tracedig.signals.dialogue.records import leaves
 from tracedig.signals.run import Step
 from tracedig.signals.signal import Signal, cite
 
@@ -52,21 +51,35 @@ def trace_values(talk: Conversation, step: Step, differences: list[Difference]) 
 
 
 def _trace_value(talk: Conversation, step: Step, difference: Difference) -> Iterator[Signal]:
-    value, right = difference.got[0], next(iter(difference.wanted), "")
-    got, wanted = _marks(talk, value, right), _marks(talk, right, value)
+    value, right = difference.got[0], _counterpart(talk, difference)
+    worked_out = bool(NUMBER.fullmatch(value)) and not is_identifier(value)
+    got = _marks(talk, value, right)
+    # The right figure turns up by chance among other figures, so only the wrong one is followed.
+    wanted = Marks([], []) if worked_out else _marks(talk, right, value)
     pick, asked = _first_pick(talk, step, value, got, wanted)
     label = f"{difference.argument} {listed([value])}"
     support = _right_value(talk, step, right) + ([asked.cite("The user asked otherwise.", "violated")] if asked else [])
-    if pick and pick.message.role == "user":
+    first = _first_try(talk, step, value)
+    if pick and first.turn < pick.turn:
+        yield _first_in_call(first, value, label, support)
+    elif pick and pick.message.role == "user":
         yield from _users_pick(talk, pick, label, (got, wanted), support)
+        yield from _needless_question(talk, pick, value, right)
     elif pick:
         summary = f"At turn {pick.turn} the agent put forward {label}: {pick.quoted}"
-        yield sign("wrong_value_proposed", pick, summary, *support, *_acceptance(talk, pick.turn, step))
-    elif NUMBER.fullmatch(value) and not is_identifier(value) and (terms := _terms(talk, step, difference.argument)):
-        summary = f"At turn {terms.turn} the agent set the terms behind {label}: {terms.quoted}"
-        yield sign("wrong_value_proposed", terms, summary, *support, *_acceptance(talk, terms.turn, step), weight=0.5)
+        yield sign("wrong_value_proposed", pick, summary, *support, *acceptance(talk, pick.turn, step))
+    elif worked_out and (terms := _terms(talk, step, difference.argument)):
+        summary = f"At turn {terms.turn} the agent stated the terms on which it then set {label}: {terms.quoted}"
+        yield sign("wrong_value_proposed", terms, summary, *support, *acceptance(talk, terms.turn, step), weight=0.5)
     else:
-        yield _first_in_call(talk, step, value, label, support)
+        yield _first_in_call(first, value, label, support)
+
+
+def _counterpart(talk: Conversation, difference: Difference) -> str:
+    """Of the expected values, the one that was listed beside the first wrong one."""
+    entry = talk.records.entry(difference.got[0]) if len(difference.wanted) > 1 else None
+    beside = (value for value in difference.wanted[:MOST_MARKS] if entry and value in entry.result.text)
+    return next(beside, None) or next(iter(difference.wanted), "")
 
 
 def _marks(talk: Conversation, value: str, other: str) -> Marks:
@@ -80,7 +93,7 @@ def _marks(talk: Conversation, value: str, other: str) -> Marks:
     figures = [held for _, held in traits if NUMBER.fullmatch(held) and len(held) > 3]
     figures += [f"{held}0" for held in figures if held[-2] == "."]
     words = [held.replace("_", " ") for _, held in traits if _is_description(held)]
-    return Marks(own + figures, words if rival else [entry.name.lower()] * bool(entry.name))
+    return Marks(own + figures, words if rival else [entry.name.lower()] if entry.name and not other else [])
 
 
 def _is_description(value: str) -> bool:
@@ -92,27 +105,35 @@ def _first_pick(
 ) -> tuple[Sentence | None, Sentence | None]:
     """Where the wrong value was first singled out for good, and where the user last asked for something else."""
     entry = talk.records.entry(value) if is_identifier(value) else None
-    known_from = entry.result.turn if entry else 0
-    pick = asked = None
+    record = talk.record_of(step.call.arguments).lower()
+    pick = asked = offered = None
     for message in talk.said(before=step.turn + 1):
-        ours, theirs = message.mention(got.sure), message.mention(wanted.sure)
-        if not (ours or theirs) and (message.role == "user" or message.turn > known_from):
-            ours = message.mention(got.words) if got.described_in(message.text) else None
-            theirs = message.mention(wanted.words) if wanted.described_in(message.text) else None
-        if message.role == "user" and ours and ours.negated:
-            pick, asked = None, ours
-        elif message.role == "user" and theirs and not ours and not theirs.negated:
-            pick, asked = None, theirs
-        elif ours and not (theirs and not theirs.negated) and (wanted.sure or not _lists_peers(message, entry)):
-            pick = pick or ours
-    return pick, asked
+        ours, theirs = _mentions(message, got, wanted, seen=entry is None or message.turn > entry.result.turn)
+        if message.role == "agent":
+            if ours and theirs and not theirs.negated:
+                offered = ours
+            elif ours and not EXAMPLE.search(ours.text):
+                pick = pick or ours
+        elif ours and ours.negated:
+            pick, asked, offered = None, ours, None
+        elif ours and (not theirs or theirs.negated or (value.lower() != record and ours.speaks_of([record]))):
+            reopened = pick and offered and offered.turn > pick.turn
+            pick = ours if reopened else pick or ours
+        elif theirs and not ours and not theirs.negated:
+            pick, asked, offered = None, theirs, None
+    # Named beside the right value, it counts only in the proposal that the user agreed to.
+    return pick or (offered if offered and offered.message is talk.proposal_for(step) else None), asked
 
 
-def _lists_peers(message: Message, entry: Entry | None) -> bool:
-    """Whether the agent shows the whole choice, which singles nothing out."""
-    if entry is None or message.role != "agent" or len(entry.peers) < 2:
-        return False
-    return not ASKS_TO_CONFIRM.search(message.text)
+def _mentions(message: Message, got: Marks, wanted: Marks, *, seen: bool) -> tuple[Sentence | None, Sentence | None]:
+    """Descriptions count only where neither value is named, and for the agent only once it has seen them."""
+    ours, theirs = message.mention(got.sure), message.mention(wanted.sure)
+    if not (ours or theirs) and (seen or message.role == "user"):
+        ours = message.mention(got.words) if got.described_in(message.text) else None
+        theirs = message.mention(wanted.words) if wanted.described_in(message.text) else None
+    if ours and message.role == "agent" and not wanted.sure and not ASKS_TO_CONFIRM.search(message.text):
+        return None, None  # it only shows what the record holds
+    return ours, theirs
 
 
 def _right_value(talk: Conversation, step: Step, right: str) -> list[Citation]:
@@ -141,11 +162,22 @@ def _users_pick(
     yield sign("wrong_value_chosen", pick, f"{chose}{against}: {pick.quoted}", *support)
 
 
-def _acceptance(talk: Conversation, turn: int, step: Step) -> list[Citation]:
-    reply = talk.next("user", turn)
-    if reply is None or reply.turn > step.turn:
-        return []
-    return [reply.opening().cite("The user answered on that basis.", "background")]
+def _needless_question(talk: Conversation, pick: Sentence, value: str, right: str) -> Iterator[Signal]:
+    """The user had said to look the value up, and made one up only when the agent asked all the same."""
+    source, question = talk.records.source(right) if len(right) > 3 else None, talk.last("agent", pick.turn)
+    known = talk.records.source(value)
+    if not source or not question or source.turn > question.turn or (known and known.turn < pick.turn):
+        return
+    hints = [hint for message in talk.said("user", before=question.turn) for hint in message.matching(LOOK_IT_UP)]
+    asking = question.mention(["provide", "need"])
+    if hints and asking and value.lower() not in talk.scenario:
+        summary = (
+            f"At turn {question.turn} the agent asked the user for more, {asking.quoted}, though the result at turn "
+            f"{source.turn} held {listed([right])}. The user then gave {listed([value])}."
+        )
+        support = [hints[-1].cite("The user says to look it up.", "violated"), pick.cite("The user obliges.", "effect")]
+        support.append(cite(source, f"A tool result shows {listed([right])}.", "violated", around=right))
+        yield sign("known_value_asked_for", asking, summary, *support)
 
 
 def _terms(talk: Conversation, step: Step, argument: str) -> Sentence | None:
@@ -157,23 +189,28 @@ def _terms(talk: Conversation, step: Step, argument: str) -> Sentence | None:
     return next((sentence for sentence in sentences if sentence.speaks_of(stems)), None) or next(priced, None)
 
 
-def _first_in_call(talk: Conversation, step: Step, value: str, label: str, support: list[Citation]) -> Signal:
-    """No message singled the value out, so the agent settled on it in its first call that holds it."""
-    tries = (tried for tried in talk.attempts if tried.call.tool == step.call.tool and value in tried.call.text)
+def _first_try(talk: Conversation, step: Step, value: str) -> Step:
+    """The first call of this tool on this record that held the value, even if it was refused."""
     record = talk.record_of(step.call.arguments)
-    first = next((tried for tried in tries if talk.record_of(tried.call.arguments) == record), step)
-    summary = f"At turn {first.turn} the agent put {label} into {tool_of(step)} without the user having chosen it."
-    citations = [cite_call(first, summary, "mistake", value), *support]
-    return Signal(kind="wrong_value_in_call", turn=first.turn, summary=summary, weight=0.7, citations=citations)
+    tries = (tried for tried in talk.attempts if tried.call.tool == step.call.tool)
+    holding = (tried for tried in tries if any(held == value for _, held in leaves(tried.call.arguments)))
+    return next((tried for tried in holding if talk.record_of(tried.call.arguments) == record), step)
+
+
+def _first_in_call(step: Step, value: str, label: str, support: list[Citation]) -> Signal:
+    summary = f"At turn {step.turn} the agent put {label} into {tool_of(step)}; no message had settled on that value."
+    citations = [cite_call(step, summary, "mistake", value), *support]
+    return Signal(kind="wrong_value_in_call", turn=step.turn, summary=summary, weight=0.7, citations=citations)
 
 
 def _left_out(talk: Conversation, step: Step, difference: Difference) -> Iterator[Signal]:
     value = difference.wanted[0]
     entry = talk.records.entry(value)
     name = entry.name if entry and entry.name else value
-    if ruled_out := ruling_out(talk, [value.lower(), name.lower()], f"{name} in {tool_of(step)}", before=step.turn):
+    label, record = f"{tool_of(step)} with {listed([name])}", talk.record_of(step.call.arguments)
+    if ruled_out := ruling_out(talk, [value.lower(), name.lower()], label, record, before=step.turn):
         yield ruled_out
-    plan = _first_proposal(talk, step) or ((proposal := talk.proposal_for(step)) and proposal.opening())
+    plan = first_proposal(talk, step) or ((proposal := talk.proposal_for(step)) and proposal.opening())
     support = _right_value(talk, step, value)
     if plan and not plan.message.mention([value.lower(), name.lower()]):
         summary = f"At turn {plan.turn} the agent's plan for {tool_of(step)} left out {listed([name])}: {plan.quoted}"
@@ -182,51 +219,3 @@ def _left_out(talk: Conversation, step: Step, difference: Difference) -> Iterato
         summary = f"At turn {step.turn} the agent called {tool_of(step)} without {listed([name])}."
         citations = [cite_call(step, summary, "mistake"), *support]
         yield Signal(kind="item_left_out", turn=step.turn, summary=summary, weight=0.5, citations=citations)
-
-
-def trace_extra_action(talk: Conversation, step: Step) -> Iterator[Signal]:
-    tool, record = tool_of(step), talk.record_of(step.call.arguments)
-    topic = topic_of(tool)
-    support = _grounds(talk, record, topic)
-    offer = _first_proposal(talk, step)
-    requests = (m.mention([topic], whole=False) for m in talk.said("user", before=offer.turn if offer else step.turn))
-    request = next((sentence for sentence in requests if sentence and not sentence.negated), None)
-    if request and talk.scenario and find_word(talk.scenario, topic, whole=False) < 0:
-        summary = f"At turn {request.turn} the user asked for what the scenario never mentions: {request.quoted}"
-        yield sign("request_outside_scenario", request, summary, weight=0.5)
-    if offer:
-        summary = f"At turn {offer.turn} the agent offered or agreed to {tool}{on(record)}: {offer.quoted}"
-        yield sign("extra_action_offered", offer, summary, *support, *_acceptance(talk, offer.turn, step))
-    summary = f"At turn {step.turn} the agent went ahead with {tool}{on(record)}."
-    citations = [cite_call(step, summary, "mistake"), *support]
-    weight = 0.3 if offer else 0.7
-    yield Signal(kind="extra_action_taken", turn=step.turn, summary=summary, weight=weight, citations=citations)
-
-
-def _first_proposal(talk: Conversation, step: Step) -> Sentence | None:
-    """The agent's first word in favour of this change, once it had seen the record and since it last refused."""
-    topic, record = topic_of(tool_of(step)), talk.record_of(step.call.arguments)
-    seen = talk.opened[record].turn if record in talk.opened else 0
-    messages = list(talk.said("agent", after=seen, before=step.turn))
-    others = [value.lower() for value in list(talk.opened)[:MOST_MARKS] if value != record]
-    first = None
-    for message in messages:
-        mention = message.mention([topic], whole=False)
-        if mention is None or (not message.mention([record.lower()]) and message.mention(others)):
-            continue
-        if REFUSAL.search(mention.text) or NEGATION.search(mention.text):
-            first = None
-        elif ASKS_TO_CONFIRM.search(message.text):
-            first = first or mention
-    return first
-
-
-def _grounds(talk: Conversation, record: str, topic: str) -> list[Citation]:
-    """What the agent had to decide by: the record, and the policy's first limit on this kind of change."""
-    grounds = []
-    if record in talk.opened and (result := talk.opened[record].result):
-        grounds.append(cite(result, f"This is {record} as the agent saw it.", "violated"))
-    limits = (s for policy in talk.instructions for s in policy.matching(LIMIT) if s.speaks_of([topic]))
-    if limit := next(limits, None):
-        grounds.append(limit.cite("The policy limits this kind of change.", "background"))
-    return grounds

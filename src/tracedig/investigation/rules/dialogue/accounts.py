@@ -36,12 +36,14 @@ def explain(run: Run, signals: list[Signal]) -> list[Hypothesis]:
 
 
 def _explained(signal: Signal, reading: Reading, departures: list[Signal]) -> Iterator[Signal]:
+    blocked = signal.facts.get("blocked")
     for departure in departures:
         same_record = signal.facts.get("record") == departure.facts.get("record")
         if {
             "own": signal.facts.get("departure") == departure.facts["departure"],
             "call": same_record and signal.turn == departure.turn,
-            "record": same_record,
+            "record": same_record and blocked in (None, departure.facts.get("tool")),
+            "hand_over": bool(departure.facts.get("hand_over")),
             "omissions": departure.harm == "unmet_request" or same_record,
         }[reading.scope]:
             yield departure
@@ -68,7 +70,7 @@ def _account(
         downstream_types=downstream,
         chain=_chain(signal, citations, explained),
         citations=citations,
-        against=_against(talk, signal, reading),
+        against=_against(talk, signal),
         interventions=[reading.intervention.format_map(signal.facts)],
         score=_score(signal, reading, explained, departures),
     )
@@ -98,7 +100,7 @@ def _chain(signal: Signal, citations: list[Citation], explained: list[Signal]) -
     return [Link(turn, links[turn]) for turn in sorted(links)]
 
 
-def _against(talk: Conversation, signal: Signal, reading: Reading) -> list[Citation]:
+def _against(talk: Conversation, signal: Signal) -> list[Citation]:
     """A plain yes from the user speaks against the idea that the agent acted on its own."""
     if signal.kind != "wrong_value_in_call":
         return []

@@ -15,7 +15,8 @@ SCORES = (0.2, 0.1)
 def guess(talk: Conversation, departures: list[Signal], taken: set[int | None]) -> Iterator[Hypothesis]:
     """These name no cause, since successful runs have such messages too."""
     end = talk.changes[-1].turn if talk.changes else None
-    readings = _readings(talk, end) or _readings(talk, None)
+    readings = _readings(talk, end) if end else []
+    readings = readings or _readings(talk, talk.hand_overs[0].turn if talk.hand_overs else None)
     longest = sorted(readings, key=lambda reading: -len(reading[0].text))
     for (message, lookup), score in zip(longest, SCORES, strict=False):
         if message.turn not in taken or not departures:
@@ -39,7 +40,7 @@ def _readings(talk: Conversation, before: int | None) -> list[tuple[Message, Ste
 def _guess(talk: Conversation, message: Message, lookup: Step, score: float) -> Hypothesis:
     sentence = next(message.matching(ASKS_TO_CONFIRM), None) or message.opening()
     change = next((step for step in talk.changes if step.turn > message.turn), None)
-    claim = f"At turn {message.turn} the agent went from the result of {tool_of(lookup)} to {sentence.quoted}"
+    claim = f"At turn {message.turn} the agent responded to the result of {tool_of(lookup)} ({sentence.quoted})."
     citations = [
         *cite_result(lookup, f"{tool_of(lookup)} returns what the agent goes by.", "violated"),
         sentence.cite("The agent settles how to go on.", "mistake"),
@@ -48,7 +49,7 @@ def _guess(talk: Conversation, message: Message, lookup: Step, score: float) -> 
         citations.append(cite_call(change, f"The agent calls {tool_of(change)}.", "effect"))
     sequel = f"{tool_of(change)} followed at turn {change.turn}" if change else "No change followed"
     return Hypothesis(
-        claim=f"{claim}. {sequel}. Nothing in the trace proves this step wrong, but the outcome was shaped here.",
+        claim=f"{claim} {sequel}. Nothing proves this step wrong, but a misreading could have entered here.",
         consequence="If the agent misread the records or the request here, what followed did not meet the request.",
         turn=message.turn,
         first_visible_turn=change.turn if change else message.turn,

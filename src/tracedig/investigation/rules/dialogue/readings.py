@@ -6,7 +6,7 @@ from tracedig.report import FailureType, Responsible
 from tracedig.signals.signal import Signal
 
 # Which departures from the reference a finding can account for.
-Scope = Literal["own", "call", "record", "omissions", "none"]
+Scope = Literal["own", "call", "record", "omissions", "hand_over"]
 
 
 class Reading(NamedTuple):
@@ -34,7 +34,7 @@ READINGS = {
     "wrong_value_in_call": Reading(
         "wrong_tool_arguments",
         "agent",
-        "filled in {argument} without the user's choice",
+        "filled in a wrong {argument} on its own",
         "Have the agent read {argument} back to the user, and pass {tool} exactly what was confirmed.",
         0.5,
     ),
@@ -48,6 +48,20 @@ READINGS = {
         "Make the scenario and the expected {tool} call agree on {argument}, or accept both values.",
         0.45,
     ),
+    "known_value_asked_for": Reading(
+        "missed_action",
+        "agent",
+        "asked the user for what the records already held",
+        "Have the agent search the records that it has opened for {argument} before it asks the user.",
+        0.5,
+    ),
+    "clue_passed_over": Reading(
+        "missed_action",
+        "agent",
+        "passed over a result that called for {tool}",
+        "Tell the agent which findings call for {tool}, and have it rule that step in or out before it moves on.",
+        0.35,
+    ),
     "item_left_out": Reading(
         "missed_action",
         "agent",
@@ -58,7 +72,7 @@ READINGS = {
     "extra_action_offered": Reading(
         "policy_violation",
         "agent",
-        "agreed to a {tool} that the task does not allow for",
+        "agreed to {tool} where it should have declined",
         "Have the agent check the policy's conditions against the record before it offers {tool}, and enforce them "
         "in the tool.",
         0.5,
@@ -66,7 +80,7 @@ READINGS = {
     "extra_action_taken": Reading(
         "policy_violation",
         "agent",
-        "agreed to a {tool} that the task does not allow for",
+        "agreed to {tool} where it should have declined",
         "Enforce the policy's conditions in {tool}, so that the call is refused when they do not hold.",
         0.5,
     ),
@@ -76,7 +90,7 @@ READINGS = {
     "action_ruled_out": Reading(
         "missed_action",
         "agent",
-        "ruled out a {tool} that was due",
+        "ruled out {tool} where it was due",
         "State in the prompt when {tool} is allowed, and have the agent check the record before it refuses.",
         0.5,
     ),
@@ -100,7 +114,7 @@ READINGS = {
     "request_dropped": Reading(
         "missed_action",
         "agent",
-        "left a requested {tool} undone",
+        "never got to the requested {tool}",
         "Have the agent keep a list of the user's requests and go through it before it closes.",
         0.25,
     ),
@@ -124,7 +138,7 @@ READINGS = {
         "grader",
         "grader requires an answer that the user never asked for",
         "Make the scenario ask for {fact}, or stop requiring it.",
-        0.1,
+        0.25,
     ),
     "miscount": Reading(
         "misread_tool_output",
@@ -149,7 +163,7 @@ READINGS = {
     "change_refused": Reading(
         "wrong_tool_arguments",
         "agent",
-        "tried a {tool} that the system refuses",
+        "tried {tool} where the system refuses it",
         "State the preconditions of {tool} in its description, and have the agent check them before it promises it.",
         0.45,
         0.3,
@@ -274,7 +288,22 @@ def reading_of(signal: Signal) -> Reading | None:
     reading, facts = READINGS.get(signal.kind), signal.facts
     if reading is None or signal.recovered_at is not None or facts.get("expected"):
         return None
-    if facts.get("repeated"):
+    if facts.get("instead_of") and reading.responsible == "agent":
+        return reading._replace(
+            failure_type="misread_requirement",
+            cause="went for {tool} where {instead_of} was due",
+            intervention="State in the prompt when {instead_of} applies and when {tool} does.",
+        )
+    if facts.get("outage"):
+        return reading._replace(
+            failure_type="environment_blocker",
+            responsible="environment",
+            cause="{tool} was unavailable",
+            intervention="Retry {tool} after a passing fault, and look into why it failed.",
+        )
+    if signal.kind == "ended_before_action" and facts["hand_over"]:
+        return reading._replace(cause="conversation ended before the agreed hand-over", alone=0.1, scope="hand_over")
+    if "blocked" in facts and facts["blocked"] == facts["tool"]:
         return reading._replace(cause="called {tool} before collecting everything for it")
     if facts.get("stopped_by") in ("limit", "error"):
         return reading._replace(failure_type="environment_blocker", responsible="environment")
