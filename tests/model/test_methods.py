@@ -39,7 +39,7 @@ REFERENCE = Reference(
     actions=[Action("set_places", {"places": 2}, matched=False)],
     scenario="You want cents to be kept.",
     failed_checks=["cents were lost"],
-    test_log="collected 40 items\n" + "test_other PASSED\n" * 5000 + "AssertionError: 10.3\n" + "cleanup\n" * 20,
+    test_log="collected 40 items\n" + "test_other_error PASSED\n" * 5000 + "AssertionError: 10.3\n" + "cleanup\n" * 20,
     passing_runs=[PassingRun("resolved-7", [Action("edit_file", {}, paths=("money.py",))])],
 )
 each_method = pytest.mark.parametrize("method", METHODS)

@@ -95,9 +95,14 @@ def _call(action: Action) -> str:
 
 
 def _telling_part(log: str) -> str:
-    lines = [line[:LONGEST_LOG_LINE] for line in log.splitlines() if line.strip()]
+    lines = [line[:LONGEST_LOG_LINE] for line in log.splitlines() if line.strip() and not _passes(line)]
     telling = [line for line in lines[:-LAST_LINES] if any(word in line.lower() for word in TELLING_WORDS)]
     return "\n".join(dict.fromkeys([*telling[-TELLING_LINES:], *lines[-LAST_LINES:]]))
+
+
+def _passes(line: str) -> bool:
+    """A passing test's name often holds a telling word."""
+    return "PASS" in line or line.rstrip().endswith(" ok")
 
 
 def strongest(signals: list[Signal]) -> list[Signal]:
