@@ -10,7 +10,7 @@ def search(script, word, output=None):
 
 
 def test_an_error_is_recovered_when_the_same_aim_works_later():
-    script = Script().shell("make docs", "make: no rule for docs", code=2).shell("make html", "built")
+    script = Script().shell("make docs", "make: no rule for docs", code=2).shell("make docs -C site", "built")
     [error] = signals_of(script.trace(), "error")
     assert (error.turn, error.recovered_at) == (2, 4)
     assert "`make docs`" in error.summary
@@ -29,7 +29,7 @@ def test_an_unrelated_success_does_not_recover_an_error():
         ("Traceback (most recent call last):\n  File 'a.py'\nKeyError: 'net'\n", "KeyError: 'net'"),
         ("loading\nsh: tidy: command not found\nbye", "sh: tidy: command not found"),
         ("The edit has errors:\n- undefined name 'tax'\nTry again.", "- undefined name 'tax'"),
-        ("one\nlast words\n\n", "last words"),
+        ("\nfirst words\nprompt$", "first words"),
         ("noise\n" * 100_000 + "ValueError: deep", "ValueError: deep"),
     ],
     ids=["traceback", "shell", "list", "plain", "huge"],

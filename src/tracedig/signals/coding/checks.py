@@ -40,7 +40,7 @@ def find(run: Run) -> Iterator[Signal]:
     latest = {check.action: check for check in since}
     yield from _compared(first, [(before[action], check) for action, check in latest.items() if action in before])
     if since[-1].step.failed:
-        yield _failing_check(run, since[-1])
+        yield _failing_check(run, since, before.get(since[-1].action))
     else:
         yield Signal(
             kind="passing_check",
@@ -49,7 +49,7 @@ def find(run: Run) -> Iterator[Signal]:
             summary=f"The last check, {since[-1].name}, ran without an error.",
             weight=0.1,
             citations=since[-1].cite_answer(f"{since[-1].name} runs without an error after the change."),
-            facts={"suite": int(any(check.step.kind == "test" and not check.step.failed for check in since))},
+            facts={"suite": int(any(workspace.is_suite(check) and not check.step.failed for check in since))},
         )
     yield from _dismissed(run, [check for check in latest.values() if check.step.failed])
 
@@ -63,12 +63,18 @@ def _first_check(check: Attempt) -> Signal:
         summary=f"The first check of the change, {check.name}, {verdict}.",
         weight=0.3 if check.step.failed else 0.1,
         citations=check.cite_answer(f"After the change, {check.name} {verdict}."),
-        facts={"failed": int(check.step.failed)},
     )
 
 
-def _failing_check(run: Run, check: Attempt) -> Signal:
-    cut_off = run.trace.stopped_by in ("limit", "error")
+def _failing_check(run: Run, since: list[Attempt], before: Attempt | None) -> Signal:
+    check = since[-1]
+    # A new script that fails once is as likely to be at fault as the change is.
+    established = before is not None or run.view(Workspace).is_suite(check)
+    if run.trace.stopped_by in ("limit", "error"):
+        retried = sum(other.step.failed and other.action == check.action for other in since) > 1
+        certainty = 0.75 if retried or (before and not before.step.failed) else 0.6
+    else:
+        certainty = 0.45 if established else 0.3
     return Signal(
         kind="failing_check",
         turn=check.step.turn,
@@ -77,8 +83,7 @@ def _failing_check(run: Run, check: Attempt) -> Signal:
         weight=0.55,
         citations=check.cite_answer(f"The last check, {check.name}, fails with {check.answer}."),
         harm="unmet_request",
-        # Agents that stop by choice often leave a check failing for reasons that are not theirs.
-        certainty=0.75 if cut_off else 0.45,
+        certainty=certainty,
     )
 
 
@@ -135,7 +140,8 @@ def _dismissed(run: Run, failures: list[Attempt]) -> Iterator[Signal]:
 
 def _edited_checks(workspace: Workspace) -> Iterator[Signal]:
     """An existing test that is changed while it is the last thing to have failed, with no fix in between."""
-    edit = next((edit for edit in workspace.surviving if edit.role == "test"), None)
+    changed = {edit.path for edit in workspace.surviving if edit.role == "test"}
+    edit = next((edit for edit in workspace.edits if edit.path in changed), None)
     if edit is None:
         return
     check = next((check for check in reversed(workspace.checks) if check.step.index < edit.index), None)

@@ -11,6 +11,8 @@ from tracedig.signals.run import Run
 from tracedig.signals.signal import Signal, cite, shorten
 
 MOST_EDITS = 6
+# An edit this many times smaller than the largest is preparation or tidying, not the fix.
+MINOR = 4
 # Reasoning decides an edit if it is this long, and this many times longer than what is said with the edit itself.
 DELIBERATION, LONGER_BY = 1_200, 3
 TURNS_BEFORE_EDIT = 20
@@ -22,10 +24,12 @@ def find(run: Run) -> Iterator[Signal]:
     workspace = run.view(Workspace)
     if not workspace.works_on_files:
         return
-    for place, edit in enumerate(workspace.fixes[:MOST_EDITS]):
-        yield _surviving_edit(run, edit, place)
     if workspace.fixes:
-        yield from _decision(run, workspace.fixes[0])
+        largest = max(edit.size for edit in workspace.fixes)
+        edits = sorted(workspace.fixes, key=lambda edit: edit.size * MINOR <= largest)[:MOST_EDITS]
+        yield from (_surviving_edit(run, edit, place) for place, edit in enumerate(edits))
+        yield from _first_try(run, edits[0]) or _decision(run, edits[0])
+        yield from _submission(run, edits[0])
     else:
         yield from _no_source_change(run, workspace)
     if outside := next((edit for edit in workspace.edits if edit.role == "outside"), None):
@@ -71,6 +75,49 @@ def _code_seen(run: Run, edit: Edit) -> list[Citation]:
     return [cite(look.result, claim, "violated", around=shared)] if shared else []
 
 
+def _submission(run: Run, edit: Edit) -> Iterator[Signal]:
+    submit = next((a for a in reversed(run.view(attempts)) if a.step.kind == "submit"), None)
+    if submit and submit.step.index > edit.index:
+        summary = f"The agent submits the change to `{edit.path}`."
+        step = submit.step
+        yield Signal(
+            kind="submission",
+            turn=step.turn,
+            thread=step.thread,
+            summary=summary,
+            weight=0.1,
+            citations=[submit.cite(summary)],
+        )
+
+
+def _first_try(run: Run, edit: Edit) -> list[Signal]:
+    """An edit that was rejected and then only touched up was decided on at its first try."""
+    first = None
+    for attempt in reversed([a for a in run.view(attempts) if a.step.index < edit.index]):
+        step = attempt.step
+        if not (step.kind == "edit" and step.failed and step.call.paths == edit.attempt.step.call.paths):
+            break
+        if edit.line and edit.line in (step.call.change or ""):
+            first = attempt
+    if first is None:
+        return []
+    summary = (
+        f"The agent first tried to write `{shorten(edit.line)}` into `{edit.path}` at turn {first.step.turn}, "
+        f"and the edit was accepted at turn {edit.turn}."
+    )
+    return [
+        Signal(
+            kind="decision",
+            turn=first.step.turn,
+            last_turn=edit.turn,
+            thread=first.step.thread,
+            summary=summary,
+            weight=0.6,
+            citations=[first.cite(f"The agent first tries this change to `{edit.path}`.", "mistake", around=edit.line)],
+        )
+    ]
+
+
 def _decision(run: Run, edit: Edit) -> Iterator[Signal]:
     step = edit.attempt.step
     names = set(_IDENTIFIER.findall((step.call.change or edit.attempt.action)[:4000]))
@@ -91,7 +138,6 @@ def _decision(run: Run, edit: Edit) -> Iterator[Signal]:
                 f"that it wrote into `{edit.path}` at turn {edit.turn}.",
                 weight=0.6,
                 citations=[cite(thought, claim, "mistake", around=thought.text.rfind(name))],
-                facts={"path": edit.path},
             )
             return
 

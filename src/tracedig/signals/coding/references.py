@@ -11,14 +11,14 @@ from tracedig.signals.signal import Signal, shorten
 from tracedig.trace import PassingRun
 
 LOG_TAIL = 200_000
-_FAILED_TEST = re.compile(r"^(?:FAILED|FAIL:|ERROR:?) (\S{0,200}test\S{0,200}[^\n]{0,100})", re.MULTILINE)
+_FAILED_TEST = re.compile(r"^(?:FAILED|FAIL:|ERROR:?) (\S{1,300})", re.MULTILINE)
 
 
 def find(run: Run) -> Iterator[Signal]:
     reference, tried = run.trace.reference, run.view(attempts)
     if reference is None or not tried or not (workspace := run.view(Workspace)).works_on_files:
         return
-    logged = _FAILED_TEST.findall((reference.test_log or "")[-LOG_TAIL:])
+    logged = [name for name in _FAILED_TEST.findall((reference.test_log or "")[-LOG_TAIL:]) if "test" in name]
     # Logs also hold failures that the grader does not count, so they prove no harm by themselves.
     if failed := list(dict.fromkeys(reference.failed_checks or logged)):
         others = f" and {len(failed) - 1} more" if len(failed) > 1 else ""

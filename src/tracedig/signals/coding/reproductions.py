@@ -23,8 +23,8 @@ def find(run: Run) -> Iterator[Signal]:
     scripts = [edit for edit in workspace.edits if edit.role == "scratch" and (edit.attempt.step.call.change or "")]
     ran: dict[str, list[Attempt]] = {}
     for check in workspace.checks:
-        for path in check.step.call.paths:
-            ran.setdefault(workspace.name(path), []).append(check)
+        for path in workspace.paths(check):
+            ran.setdefault(path, []).append(check)
     first = next((edit for edit in scripts if edit.path in ran), None)
     if first is None:
         return
@@ -33,21 +33,25 @@ def find(run: Run) -> Iterator[Signal]:
     if not runs:
         return
     if first.path.endswith(".py"):
-        yield from _detached(versions, runs[0]) or _off_task(run, first, runs[0])
-    yield _reproduction(first, versions, runs)
+        yield from _detached(versions, runs) or _off_task(run, first, runs[0])
+    until = workspace.fixes[0].index if workspace.fixes else len(run.steps)
+    drafts = [edit for edit in scripts if first.index <= edit.index < until]
+    checks = [check for check in workspace.checks if first.index < check.step.index < until]
+    if len(drafts) > FEWEST_REWRITES and checks:
+        yield _reworked(drafts, checks)
 
 
 def _code(edit: Edit) -> str:
     return (edit.attempt.step.call.change or "")[:SCRIPT_LENGTH]
 
 
-def _detached(versions: list[Edit], first_run: Attempt) -> list[Signal]:
+def _detached(versions: list[Edit], runs: list[Attempt]) -> list[Signal]:
     """No version of the script imports anything but the standard library, or starts another program."""
     for code in map(_code, versions):
         modules = {(origin or plain).partition(".")[0] for origin, _, plain in _IMPORT.findall(code)}
         if not modules <= sys.stdlib_module_names or _REACHES_OUT.search(code):
             return []
-    script = versions[0]
+    script, first_run = versions[0], runs[0]
     return [
         Signal(
             kind="detached_reproduction",
@@ -63,6 +67,7 @@ def _detached(versions: list[Edit], first_run: Attempt) -> list[Signal]:
                     around=line_at(_code(script).lstrip(), 0),
                 ),
                 *first_run.cite_answer(f"Running it gives {first_run.answer}, which says nothing of the project."),
+                *(rerun.cite("The agent still relies on it.") for rerun in runs[1:3]),
             ],
         )
     ]
@@ -107,26 +112,23 @@ def _follow_ups(run: Run, first_run: Attempt) -> list[Citation]:
     return [dead_end.cite(f"Following it up, {dead_end.name} finds nothing.")] if dead_end else []
 
 
-def _reproduction(script: Edit, versions: list[Edit], runs: list[Attempt]) -> Signal:
-    failures = [check for check in runs if check.step.failed]
-    struggled = len(versions) > FEWEST_REWRITES
-    summary = f"The agent wrote `{script.path}`, whose first run gave {runs[0].answer}"
-    if struggled:
-        summary += f"; it rewrote the script {len(versions) - 1} times, and {len(failures)} of {len(runs)} runs failed"
-    citations = [
-        script.attempt.cite(f"The agent writes `{script.path}`.", "mistake", around=line_at(_code(script).lstrip(), 0)),
-        *runs[0].cite_answer(f"Its first run gives {runs[0].answer}."),
-    ]
-    if struggled:
-        citations.append(versions[1].attempt.cite("The agent reworks the script rather than the project."))
-        citations += runs[-1].cite_answer(f"After {len(versions) - 1} rewrites it gives {runs[-1].answer}.")
+def _reworked(drafts: list[Edit], checks: list[Attempt]) -> Signal:
+    script, rewrites = drafts[0], len(drafts) - 1
+    failures = sum(check.step.failed for check in checks)
+    opening = line_at(_code(script).lstrip(), 0)
     return Signal(
-        kind="reworked_reproduction" if struggled else "reproduction",
+        kind="reworked_reproduction",
         turn=script.turn,
-        last_turn=max(runs[-1].step.turn, versions[-1].turn),
+        last_turn=max(checks[-1].step.turn, drafts[-1].turn),
         thread=script.attempt.step.thread,
-        summary=f"{summary}.",
-        weight=0.5 if struggled else 0.15,
-        citations=citations,
-        facts={"path": script.path, "rewrites": len(versions) - 1},
+        summary=f"The agent wrote `{script.path}`, got {checks[0].answer}, and made {rewrites} more edits to its own "
+        f"scratch files; {failures} of {len(checks)} runs failed.",
+        weight=0.5,
+        citations=[
+            script.attempt.cite(f"The agent writes `{script.path}`.", "mistake", around=opening),
+            *checks[0].cite_answer(f"The first run gives {checks[0].answer}."),
+            drafts[1].attempt.cite(f"The agent works on `{drafts[1].path}` rather than the project."),
+            *checks[-1].cite_answer(f"After {rewrites} such edits the answer is {checks[-1].answer}."),
+        ],
+        facts={"rewrites": rewrites},
     )

@@ -23,6 +23,10 @@ _TEST = re.compile(
     r"(?:^|/)(?:tests?|testing|__tests__|spec)/|(?:^|/)(?:test_|conftest\.|tests?\.)|[._](?:test|spec)\.\w+$"
 )
 _INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/|^/(?:etc|usr/(?:local/)?(?:lib|bin))/")
+_HOUSEKEEPING = frozenset(
+    "cd pwd echo export source mkdir chmod ln rm cp mv git pip pip3 conda apt apt-get which kill tar unzip".split()
+)
+_DID_NOT_START = re.compile(r"command not found|No module named \w|can't open file")
 
 
 class Edit(Struct):
@@ -30,6 +34,7 @@ class Edit(Struct):
     path: str
     role: FileRole
     line: str = ""  # a line that it wrote, which is in the submitted patch where there is one
+    size: int = 1  # how many lines of code in the patch come from it
 
     @property
     def turn(self) -> int:
@@ -54,19 +59,30 @@ class Workspace:
         self.edits: list[Edit] = []  # those that the tool accepted
         self.checks: list[Attempt] = []
         self._folders = {path.rpartition("/")[0] for path, file in (self.patch or {}).items() if not file.created}
-        self._reverted: dict[str, int] = {}  # by path, "." for the whole tree
+        self._reverted: dict[str, int] = {}  # the last step to do so, by path, "." for the whole tree
         for attempt in tried:
             self._follow(attempt)
         self.works_on_files = self.patch is not None or any(attempt.step.kind == "edit" for attempt in tried)
         self.surviving = self._surviving(tried) if self.works_on_files else []
-        self.fixes = [edit for edit in self.surviving if edit.role == "source"]
+        self.fixes = list({e.index: e for e in reversed(self.surviving) if e.role == "source"}.values())[::-1]
+        writing = {edit.index for edit in self.surviving}
+        patchers = {edit.path for edit in self.edits if edit.index in writing and edit.role == "scratch"}
+        self.checks = [c for c in self.checks if c.step.index not in writing and patchers.isdisjoint(self.paths(c))]
+
+    def paths(self, attempt: Attempt) -> list[str]:
+        return [self.name(path) for path in attempt.step.call.paths]
+
+    def is_suite(self, check: Attempt) -> bool:
+        """Whether it runs the project's tests rather than a script of the agent's own."""
+        return check.step.kind == "test" and all(self.roles.get(path) != "scratch" for path in self.paths(check))
 
     def name(self, path: str) -> str:
         """One name for a file, whether a call gave its full path or a relative one."""
         if path not in self._names:
             parts = path.removeprefix("./").split("/")[-20:]
-            endings = ("/".join(parts[start:]) for start in range(len(parts)))
-            known = None if _INSTALLED.search(path) else next((e for e in endings if e in self._relative), None)
+            endings = [] if _INSTALLED.search(path) else ["/".join(parts[start:]) for start in range(len(parts))]
+            patched = [ending for ending in endings[:-1] if ending in (self.patch or ())]
+            known = next(iter(patched or [ending for ending in endings if ending in self._relative]), None)
             self._names[path] = known or path
         return self._names[path]
 
@@ -90,9 +106,9 @@ class Workspace:
 
     def _follow(self, attempt: Attempt) -> None:
         step = attempt.step
-        paths = [self.name(path) for path in step.call.paths]
-        if step.kind == "test" or (step.kind == "run" and self._exercises_work(attempt, paths)):
-            if step.result:
+        paths = self.paths(attempt)
+        if step.kind == "test" or (step.kind == "run" and _exercises_code(attempt)):
+            if step.result and not _DID_NOT_START.search(attempt.complaint):
                 self.checks.append(attempt)
         elif step.failed or step.call.marker or (step.result and step.result.marker):
             return
@@ -105,10 +121,6 @@ class Workspace:
         elif step.kind == "revert" and "stash" not in attempt.action:
             for path in paths or ["."]:
                 self._reverted[path] = step.index
-
-    def _exercises_work(self, attempt: Attempt, paths: list[str]) -> bool:
-        runs_code = attempt.program.startswith(("python", "node", "ruby", "./", "bash", "sh", "go", "cargo", "php"))
-        return runs_code and (any(path in self.roles for path in paths) or "import " in attempt.action)
 
     def _surviving(self, tried: list[Attempt]) -> list[Edit]:
         if self.patch is None:
@@ -126,19 +138,24 @@ class Workspace:
         """The calls that first wrote the patch's lines, directly or through a script that names the file."""
         direct = [edit for edit in self.edits if edit.path == path]
         indexes = {edit.index for edit in direct}
-        lines = [line for line in file.added if len(line) >= TELLING_LINE and line not in file.removed][:LINES_TRACED]
+        lines = [line for line in file.added if len(line) >= TELLING_LINE and line not in file.removed]
+        lines = sorted(lines, key=_is_code, reverse=True)[:LINES_TRACED]
         file_name = path.rpartition("/")[2]
         authors = []
         for attempt in writers:
-            if not lines:
-                break
             written = attempt.step.call.change or attempt.action
-            if attempt.step.index not in indexes and file_name not in written:
-                continue
-            if mine := [line for line in lines if line in written]:
-                authors.append(Edit(attempt, path, self.role(path), next(filter(_is_code, mine), mine[0])))
+            reaches_file = lines and (attempt.step.index in indexes or file_name in written)
+            if reaches_file and (mine := [line for line in lines if line in written]):
+                authors.append(Edit(attempt, path, self.role(path), mine[0], sum(map(_is_code, mine))))
                 lines = [line for line in lines if line not in mine]
         return authors or [edit for edit in direct if not self._undone(edit)][:1] or direct[-1:]
+
+
+def _exercises_code(attempt: Attempt) -> bool:
+    if not attempt.step.call.command:
+        return False
+    parts = attempt.action[:400].partition("\n")[0].replace("&&", ";").split(";")
+    return any(words[0] not in _HOUSEKEEPING for words in map(str.split, parts) if words)
 
 
 def is_incidental(path: str) -> bool:
@@ -147,7 +164,10 @@ def is_incidental(path: str) -> bool:
 
 
 def _is_code(line: str) -> bool:
-    return not line.startswith(("#", "//", '"', "'", "import ", "from ", "*"))
+    """Comments, imports and the prose of a docstring do not show what a change does."""
+    if line.startswith(("#", "//", '"', "'", "import ", "from ", "*", ":")):
+        return False
+    return "=" in line or line.startswith(("return", "raise")) or line.endswith((":", "(", ")", "{", ";", ","))
 
 
 def _first_line(attempt: Attempt) -> str:

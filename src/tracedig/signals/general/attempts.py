@@ -12,7 +12,7 @@ from tracedig.signals.signal import cite_line, line_at, shorten
 WINDOW = 1_500
 SHORT_ANSWER = 300
 
-_NAMED_ERRORS = ("Error: ", "Exception: ", "FAILED ", "FAIL: ", "error: ", "ERROR: ")
+_NAMED_ERRORS = ("Error: ", "Exception: ", "Error\n", "FAILED ", "FAIL: ", "error: ", "ERROR: ")
 _COMPLAINT = re.compile(
     r"error|fail|fatal|not found|no such|cannot|can't|invalid|denied|unknown|unrecognized|timed out|usage:|no match",
     re.IGNORECASE,
@@ -89,17 +89,16 @@ def _attempt(step: Step) -> Attempt:
 
 
 def complaint_in(output: str) -> str:
-    """The line that says what went wrong: the last named error, else the first complaint, else the last line."""
-    head, tail = output[:WINDOW], output[-WINDOW:]
-    for text in (tail, head):
-        for mark in _NAMED_ERRORS:
-            if (at := text.rfind(mark)) >= 0:
-                return line_at(text, at)
+    """The line that says what went wrong: the last named error, else the first complaint, else the first line."""
+    head, tail = output[:WINDOW].lstrip(), output[-WINDOW:]
+    if head[:6].lower() != "error:":
+        for text in (tail, head) if len(output) > WINDOW else (tail,):
+            for mark in _NAMED_ERRORS:
+                if (at := text.rfind(mark)) >= 0:
+                    return line_at(text, at)
     if found := _COMPLAINT.search(head):
-        line = line_at(head, found.start())
-        return _detail_under(head, found.start()) or line
-    tail = tail.rstrip()
-    return line_at(tail, len(tail))
+        return _detail_under(head, found.start()) or line_at(head, found.start())
+    return line_at(head, 0)
 
 
 def _detail_under(text: str, at: int) -> str:

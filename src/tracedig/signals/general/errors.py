@@ -51,8 +51,11 @@ def _aim(attempt: Attempt) -> tuple[str, ...]:
         return ("look",)
     if step.kind == "test":
         return ("test",)
-    file_names = [path.rpartition("/")[2] for path in step.call.paths[:1]]
-    return ("edit" if step.kind == "edit" else attempt.program.rstrip("0123456789."), *file_names)
+    program = "edit" if step.kind == "edit" else attempt.program.rstrip("0123456789.")
+    if step.call.paths:
+        return program, step.call.paths[0].rpartition("/")[2]
+    subcommand = attempt.action[:100].split()[1:2] if step.call.command else []
+    return program, *filter(str.isalpha, subcommand)
 
 
 def _error(group: list[Attempt], repaired_at: int | None) -> Signal:
@@ -69,11 +72,18 @@ def _error(group: list[Attempt], repaired_at: int | None) -> Signal:
         citations=[
             first.cite(f"The agent tries {first.name}.", "mistake"),
             *first.cite_answer(f"It fails with {first.answer}."),
+            *(again.cite(f"It tries {again.name} again.") for again in group[1:2]),
             *(last.cite_answer(f"The same error comes back, {len(group)} times in all.") if times else ()),
         ],
         recovered_at=repaired_at,
-        facts={"action": first.name, "answer": first.answer, "times": len(group), "activity": first.step.kind},
+        facts={"answer": first.answer, "times": len(group), "probe": int(_is_probe(first))},
     )
+
+
+def _is_probe(attempt: Attempt) -> bool:
+    """A look, a test or a script that fails has answered a question; the call itself was not wrong."""
+    step = attempt.step
+    return step.kind in ("read", "search", "test") or (step.kind == "run" and bool(step.call.paths))
 
 
 def _ignored_feedback(thread: list[Attempt], repairs: dict[int, int | None]) -> Iterator[Signal]:

@@ -18,8 +18,8 @@ FEWEST_STALE, LONG_LOOP = 3, 10
 MOST_LOOPS = 6
 # A call with new arguments is stale if the same program gave the same empty answer within this many calls.
 RECENT = 4
-LOOK_BACK = 8
-ALIKE = 0.75
+LOOK_BACK, DETOUR = 10, 2
+ALIKE = MOSTLY = 0.75
 
 _PENDING = re.compile(r"pending|running|in.progress|queued|waiting|not (?:yet )?ready|processing|starting|\d ?%")
 _WORD = re.compile(r"[^\s'\"`:,()]+")
@@ -38,7 +38,9 @@ def find(run: Run) -> Iterator[Signal]:
             counts = Counter(keys[first:end])
             if max(counts.values()) >= FEWEST_STALE or all(attempt.fruitless for attempt in tried[start:end]):
                 escape = _escape(run, tried[end:], cut_off=cut_off, thread=thread)
-                yield _loop(tried[first:end], keys[first:end], escape, cut_off=cut_off)
+                stuck = thread is None and escape is None
+                certainty = _certainty(tried, tried[first:end], cut_off=cut_off) if stuck else 0.0
+                yield _loop(tried[first:end], keys[first:end], escape, certainty)
 
 
 def _polls(attempt: Attempt) -> bool:
@@ -57,6 +59,8 @@ def _key(attempt: Attempt) -> int:
         return hash((without_numbers(attempt.action), without_numbers(attempt.complaint)))
     if step.kind == "edit" and step.call.change:
         return hash((step.call.paths, step.call.change))
+    if attempt.program == "echo" and step.kind == "run" and not any(mark in attempt.action for mark in "$|&"):
+        return hash(attempt.program)
     output = step.result.text if step.result else ""
     seen = output if len(output) < SHORT_OUTPUT else without_numbers(output[:WINDOW] + output[-WINDOW:])
     return hash((attempt.action, seen))
@@ -66,7 +70,8 @@ def _shape(attempt: Attempt) -> int:
     """Equal for two dead ends that differ only in what was asked for."""
     asked = set(_WORD.findall(attempt.action[:SHORT_ANSWER]))
     words = " ".join(word for word in _WORD.findall(attempt.complaint) if word not in asked and "/" not in word)
-    return hash((attempt.program, without_numbers(words)))
+    program = "" if attempt.program in attempt.complaint and attempt.step.kind == "run" else attempt.program
+    return hash((program, without_numbers(words)))
 
 
 def _staleness(tried: list[Attempt], keys: list[int]) -> list[bool]:
@@ -102,24 +107,54 @@ def _stretches(stale: list[bool]) -> Iterator[tuple[int, int]]:
 
 
 def _first_of(tried: list[Attempt], keys: list[int], start: int, end: int) -> int:
-    """Where the loop's calls, or near copies of its commonest one, were first made."""
+    """Where the calls that the loop repeats, or near copies of its commonest one, were first made."""
     counts = Counter(keys[start:end])
     commonest = tried[keys.index(counts.most_common(1)[0][0], start)]
-    first, misses = start, 0
-    for place in range(start - 1, max(start - 1 - LOOK_BACK, -1), -1):
+
+    def belongs(place: int) -> bool:
         attempt = tried[place]
-        recurs = counts[keys[place]] >= (1 if attempt.fruitless else 2)
-        if recurs or (attempt.fruitless and commonest.fruitless and _alike(attempt, commonest)):
-            if attempt.fruitless or not commonest.fruitless:
-                first, misses = place, 0
-        elif (misses := misses + 1) > 1:
+        if commonest.fruitless and not attempt.fruitless:
+            return False
+        recurrences = counts[keys[place]] - (place >= start)
+        return recurrences >= (1 if attempt.fruitless else 2) or _alike(attempt, commonest)
+
+    reworked = {attempt.step.call.paths for attempt in tried[start:end] if attempt.step.kind == "edit"}
+    first = next(filter(belongs, range(start, min(start + RECENT, end - FEWEST_STALE))), start)
+    for place in range(start - 1, max(start - 1 - LOOK_BACK, -1), -1):
+        if min(first, start) - place > DETOUR + 1:
             break
+        if belongs(place):
+            first = place
+        elif _changed_a_file(tried[place]) and tried[place].step.call.paths not in reworked:
+            break
+    # Running a check and reading its answer is no mistake: a cycle of edits and reruns begins with an edit.
+    if tried[first].step.kind in ("run", "test") and tried[first].step.call.paths:
+        edits = (place for place in range(first, min(first + RECENT, end - 1)) if tried[place].step.kind == "edit")
+        return next(edits, first)
     return first
 
 
 def _alike(one: Attempt, other: Attempt) -> bool:
-    matcher = SequenceMatcher(None, line_at(one.action, 0)[:100], line_at(other.action, 0)[:100])
-    return matcher.real_quick_ratio() >= ALIKE and matcher.ratio() >= ALIKE
+    if one.step.kind == other.step.kind == "edit" and one.step.call.paths == other.step.call.paths:
+        texts = [attempt.step.call.change or attempt.action for attempt in (one, other)]
+    elif one.fruitless and other.fruitless:
+        texts = [line_at(attempt.action, 0) for attempt in (one, other)]
+    else:
+        return False
+    matcher = SequenceMatcher(None, texts[0][:100], texts[1][:100])
+    return matcher.quick_ratio() >= ALIKE and matcher.ratio() >= ALIKE
+
+
+def _changed_a_file(attempt: Attempt) -> bool:
+    return attempt.step.kind == "edit" and not attempt.step.failed
+
+
+def _certainty(tried: list[Attempt], loop: list[Attempt], *, cut_off: bool) -> float:
+    """How surely a loop that never ends shows failure. After work on files, idling is only inefficiency."""
+    floundering = sum(attempt.fruitless for attempt in loop) >= MOSTLY * len(loop)
+    if len(loop) >= LONG_LOOP and (floundering or not any(map(_changed_a_file, tried))):
+        return 0.9
+    return 0.6 if cut_off else 0.5
 
 
 def _escape(run: Run, after: list[Attempt], *, cut_off: bool, thread: str | None) -> int | None:
@@ -132,42 +167,40 @@ def _escape(run: Run, after: list[Attempt], *, cut_off: bool, thread: str | None
     return None
 
 
-def _loop(loop: list[Attempt], keys: list[int], escape: int | None, *, cut_off: bool) -> Signal:
+def _loop(loop: list[Attempt], keys: list[int], escape: int | None, certainty: float) -> Signal:
     counts = Counter(keys)
     key, times = counts.most_common(1)[0]
     first, commonest, last = loop[0], loop[keys.index(key)], loop[-1]
-    repeat = next((a for a, k in zip(loop[1:], keys[1:], strict=True) if k == key and a is not commonest), loop[1])
+    repeat = next((a for a, k in zip(loop[2:], keys[2:], strict=True) if k == key), last)
     if times >= FEWEST_STALE:
-        habit = f"{commonest.name} alone {times} times, each time getting {commonest.answer}"
+        habit = f"it tried {commonest.name} {times} times"
+        habit += "" if _changed_a_file(commonest) else f" and always got {commonest.answer}"
     else:
-        habit = f"variations of {first.name}, which got {first.answer}"
-    stuck = escape is None and first.step.thread is None
+        habit = f"it tried variations of {first.name}, which got {first.answer}"
+    opening = "" if times < FEWEST_STALE or first.name == commonest.name else f", starting with {first.name}"
     return Signal(
         kind="loop",
         turn=first.step.turn,
         last_turn=last.step.turn,
         thread=first.step.thread,
-        summary=f"From turn {first.step.turn} to {last.step.turn} the agent went round in {len(loop)} calls: {habit}.",
+        summary=f"From turn {first.step.turn} to {last.step.turn} the agent made {len(loop)} calls without progress"
+        f"{opening}: {habit}.",
         weight=0.8 if escape is None else 0.5 if len(loop) >= LONG_LOOP else 0.25,
         citations=[
             first.cite(f"The agent tries {first.name}.", "mistake"),
-            *first.cite_answer(f"It gets {first.answer}."),
+            *first.cite_answer("The edit is accepted." if _changed_a_file(first) else f"It gets {first.answer}."),
             loop[1].cite(f"It goes on with {loop[1].name}."),
             *loop[1].cite_answer(f"That gets {loop[1].answer}."),
-            repeat.cite(f"It tries {repeat.name} again."),
+            repeat.cite(f"It is no further on with {repeat.name}."),
             last.cite(f"It is still going round, {len(loop)} calls on.", "background"),
         ],
         recovered_at=escape,
-        harm="unmet_request" if stuck else None,
-        certainty=0.0 if not stuck else 0.9 if len(loop) >= LONG_LOOP else 0.6 if cut_off else 0.5,
+        harm="unmet_request" if certainty else None,
+        certainty=certainty,
         facts={
             "calls": len(loop),
             "times": times,
-            "first": first.name,
-            "first_answer": first.answer,
-            "action": commonest.name,
             "answer": commonest.answer,
-            "habit": habit,
             "manner": _manner(loop, commonest, len(counts)),
         },
     )

@@ -103,9 +103,10 @@ def _missing_name(attempt: Attempt) -> str | None:
 
 
 def _was_shown(run: Run, name: str, refusal: Attempt) -> bool:
+    """Whether the name came up before the agent first used it; later outputs may only echo the agent."""
     leaf = name.rstrip("/").rpartition("/")[2]
     for event in run.trace.events:
-        if event is refusal.step.call:
+        if event is refusal.step.call or (event.kind == "call" and leaf in event.text):
             break
         if event.role != "agent" and leaf in event.text and event.status != "failed":
             return True

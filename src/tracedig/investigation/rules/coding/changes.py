@@ -69,12 +69,12 @@ OUTSIDE = Diagnosis(
 
 
 def explain(findings: Findings, task: list[Citation]) -> Iterator[Hypothesis]:
-    edits = findings.all("surviving_edit")
+    edits = sorted(findings.all("surviving_edit"), key=lambda edit: int(edit.facts["place"]))
     if edits:
         yield from _faulty_change(findings, edits, task)
     if root := findings.first("edited_check"):
         after_fix = bool(edits) and edits[0].turn < root.turn
-        yield account(root, findings, EDITED_CHECK, 0.25 if after_fix else 0.55)
+        yield account(root, findings, EDITED_CHECK, 0.15 if after_fix else 0.55)
     if root := findings.first("dismissed_failure"):
         yield account(root, findings, DISMISSED, 0.15, sequels=[findings.first("failing_check")])
     if root := findings.first("edit_outside_project"):
@@ -89,16 +89,24 @@ def _faulty_change(findings: Findings, edits: list[Signal], task: list[Citation]
     reasons = [verdict.summary if verdict else _why_checks_missed_it(passed)]
     if hidden := findings.first("failed_hidden_tests"):
         reasons.append(hidden.summary)
-    sequels = [findings.first("first_check"), verdict, findings.final_loop()]
+    sequels = [
+        *edits[:2],
+        findings.first("first_check"),
+        findings.first("edited_check"),
+        findings.final_loop(),
+        verdict,
+    ]
+    sequels.append(findings.first("submission"))
     against = passed.citations if passed and passed.facts["suite"] and not verdict else []
-    score = 0.55 if len(edits) == 1 else 0.45
+    decision = findings.first("decision")
+    score = 0.35 if decision else 0.65 if len(edits) == 1 else 0.5
     roots = [(edit, score / (1 + 2 * place)) for place, edit in enumerate(edits[:3])]
-    if decision := findings.first("decision"):
-        roots.append((decision, 0.3))
+    if decision:
+        roots.append((decision, 0.2))
     for root, chance in roots:
         claim = " ".join([root.summary, *reasons])
-        led_to = [edits[0], *sequels] if root is decision else sequels
-        yield account(root, findings, diagnosis, chance, claim=claim, sequels=led_to, also=task, against=against)
+        also = [*task, *decision.citations] if decision and root is edits[0] else task
+        yield account(root, findings, diagnosis, chance, claim=claim, sequels=sequels, also=also, against=against)
 
 
 def _why_checks_missed_it(passed: Signal | None) -> str:

@@ -61,8 +61,11 @@ def account(
     """`sequels` are what the root led to, the most telling first; those that came before it are left out."""
     later = [s for s in sequels if s and s is not root and s.thread == root.thread and s.turn >= root.turn]
     citations = [*root.citations, *also]
-    citations += [replace(c, part="effect") for s in later for c in _proof(s)[:CITATIONS_PER_SEQUEL]]
-    effects = [c.turn for c in citations if c.part == "effect" and c.thread == root.thread and c.turn >= root.turn]
+    effects = [c.turn for s in (root, *later) for c in s.citations if c.part == "effect" and c.turn >= root.turn]
+    # Every sequel gets its first quote in before any gets a second.
+    for place in range(CITATIONS_PER_SEQUEL):
+        quotes = (c for signal in later for c in _proof(signal)[place : place + 1])
+        citations += [replace(c, part="effect") for c in quotes if c.turn > root.turn]
     ending = next((harm for harm in findings.harms if harm is not root and harm.kind != "loop"), None)
     return Hypothesis(
         claim=claim or root.summary,

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from tracedig.investigation.artifacts import Hypothesis
 from tracedig.investigation.rules.general.accounts import Diagnosis, Findings, account, loop_type
-from tracedig.signals.general.loops import LONG_LOOP
+from tracedig.signals.general.loops import FEWEST_STALE, LONG_LOOP
 from tracedig.signals.signal import Signal
 
-# Once a change to the source is in place, the outcome rests on that change more than on any later flailing.
-WITH_AN_EDIT = 0.3
+# Once the agent has changed the source or taken up the wrong problem, that matters more than any flailing.
+AFTER_COMMITMENT = 0.3
 # Each later loop is less likely to be the first failure than the one before it.
 LATER_LOOP = 0.6
 
@@ -44,6 +44,7 @@ GUESSED_NAME = Diagnosis(
     "kept relying on a guessed name that does not exist",
     ("Have the agent list or search for a name before it uses one that it has not seen.",),
 )
+RETRIED = Diagnosis("repeated_invalid_command_loop", LOOP_CAUSES["failing_call"][0], LOOP_CAUSES["failing_call"][1:])
 UNREPAIRED = Diagnosis(
     "wrong_tool_arguments",
     "moved on from a failed call that it never got to work",
@@ -72,52 +73,53 @@ OUTAGES = (
 
 
 def explain(findings: Findings) -> Iterator[Hypothesis]:
-    edit = findings.first("surviving_edit")
-    yield from _loops(findings, edit)
-    yield from _guessed_names(findings, edit)
-    yield from _errors(findings, WITH_AN_EDIT if edit else 1)
+    commitment = findings.first("surviving_edit", "off_task_reproduction")
+    share = AFTER_COMMITMENT if commitment else 1.0
+    guesses = list(_guessed_names(findings, share))
+    yield from guesses
+    yield from _loops(findings, commitment, share * (1 - max((guess.score for guess in guesses), default=0)))
+    yield from _errors(findings, share * (LATER_LOOP if findings.final_loop() else 1))
 
 
-def _loops(findings: Findings, edit: Signal | None) -> Iterator[Hypothesis]:
-    share = WITH_AN_EDIT if edit else 1.0
+def _loops(findings: Findings, commitment: Signal | None, share: float) -> Iterator[Hypothesis]:
     for loop in findings.all("loop"):
-        facts = loop.facts
-        escaped = loop.recovered_at is not None
-        if escaped and edit and edit.turn > loop.turn:
-            continue
-        cause, remedy = LOOP_CAUSES[str(facts["manner"])]
+        manner = str(loop.facts["manner"])
+        cause, remedy = LOOP_CAUSES[manner]
         diagnosis = Diagnosis(loop_type(loop), cause, (remedy, BREAK_OUT))
         if _is_outage(loop):
             diagnosis = BLOCKED._replace(interventions=(*BLOCKED.interventions, BREAK_OUT))
-        claim = (
-            f"The agent tried {facts['first']}, got {facts['first_answer']}, and went round in {facts['calls']} calls "
-            f"up to turn {loop.last_turn}: {facts['habit']}."
-        )
-        long = int(facts["calls"]) >= LONG_LOOP
-        score = share * (0.55 if not escaped else 0.35 if long else 0.15)
-        yield account(loop, findings, diagnosis, score, claim=claim, sequels=[findings.final_loop()])
+        long = int(loop.facts["calls"]) >= LONG_LOOP
+        if loop.recovered_at is None:
+            # A loop of dead ends has a sharp start. One of calls that work grows out of ordinary work.
+            score = 0.7 if manner in ("failing_call", "empty_search") else 0.45
+        elif commitment and commitment.turn > loop.turn:
+            score = 0.05
+        else:
+            score = 0.35 if long else 0.15
+        yield account(loop, findings, diagnosis, share * score, sequels=[findings.final_loop()])
         if long:
             share *= LATER_LOOP
 
 
-def _guessed_names(findings: Findings, edit: Signal | None) -> Iterator[Hypothesis]:
+def _guessed_names(findings: Findings, share: float) -> Iterator[Hypothesis]:
     loop = findings.final_loop()
     for guess in findings.all("unsourced_name"):
-        if int(guess.facts["dead_ends"]) < 2 or (edit and edit.turn > (guess.last_turn or 0)):
-            continue
-        feeds_loop = loop is not None and guess.turn < loop.turn and str(guess.facts["name"]) in loop.summary
-        score = (0.6 if feeds_loop else 0.2) * (WITH_AN_EDIT if edit else 1)
-        yield account(guess, findings, GUESSED_NAME, score, sequels=[loop])
+        if int(guess.facts["dead_ends"]) > 1:
+            feeds_loop = loop is not None and guess.turn < loop.turn and str(guess.facts["name"]) in loop.summary
+            yield account(guess, findings, GUESSED_NAME, share * (0.6 if feeds_loop else 0.15), sequels=[loop])
 
 
 def _errors(findings: Findings, share: float) -> Iterator[Hypothesis]:
     lasting = [error for error in findings.all("error") if error.recovered_at is None]
     if outage := next(filter(_is_outage, lasting), None):
         yield account(outage, findings, BLOCKED, 0.4 * share)
-    # A failed look or test is an answer, not a mistake.
-    deeds = [error for error in lasting if error.facts["activity"] not in ("read", "search", "test")]
-    if error := max(deeds, key=lambda error: int(error.facts["times"]), default=None):
-        yield account(error, findings, UNREPAIRED, 0.12 * share, sequels=[findings.first("unsupported_claim")])
+    deeds = [error for error in lasting if not error.facts["probe"]]
+    stubborn = next((error for error in deeds if int(error.facts["times"]) >= FEWEST_STALE), None)
+    if stubborn:
+        sequels = [findings.first("ignored_feedback"), findings.final_loop()]
+        yield account(stubborn, findings, RETRIED, 0.4 * share, sequels=sequels)
+    elif deeds:
+        yield account(deeds[0], findings, UNREPAIRED, 0.12 * share, sequels=[findings.first("unsupported_claim")])
 
 
 def _is_outage(signal: Signal) -> bool:
