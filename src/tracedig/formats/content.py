@@ -28,6 +28,8 @@ MEDIA_BLOCKS = frozenset(
 )
 REASONING_BLOCKS = frozenset(("thinking", "redacted_thinking", "reasoning", "reasoning_text", "summary_text"))
 OUTPUT_FIELDS = ("stdout", "stderr", "output", "text", "content", "error_message", "error_code")
+MOST_WARNINGS = 20
+RECENT_EVENTS = 50
 THINKING = re.compile(r"\s*<(think|thinking)>")
 
 
@@ -49,7 +51,7 @@ def add_text(
     if role == "agent":
         text = _without_thinking(builder, text, details)
         add_text_with_calls(builder, text, find_calls(text), ran=embedded, **details)
-    elif embedded and role == "user" and (results := find_results(text)) and agent_has_spoken(builder):
+    elif embedded and role == "user" and (results := find_results(text)) and _agent_has_spoken(builder):
         for result in results:
             builder.result(result.text, tool=result.tool, **details)
     elif text.strip():
@@ -136,8 +138,9 @@ def flagged(is_error: Any) -> Status:
     return "failed" if is_error is True else "unknown"
 
 
-def agent_has_spoken(builder: TraceBuilder) -> bool:
-    return any(event.role in ("agent", "tool") for event in reversed(builder.trace.events[-50:]))
+def _agent_has_spoken(builder: TraceBuilder) -> bool:
+    """An opening prompt may start like a result, but nothing has been called yet."""
+    return any(event.role in ("agent", "tool") for event in builder.trace.events[-RECENT_EVENTS:])
 
 
 def _is_block(value: Any) -> bool:
@@ -177,7 +180,7 @@ def _add_block(builder: TraceBuilder, role: Role, block: dict[str, Any], embedde
         builder.text(role, "", **details)
     else:
         warning = f"content blocks of type {sample(kind)} are not known and were kept as text"
-        if warning not in builder.trace.coverage.warnings[:20]:
+        if len(given := builder.trace.coverage.warnings) < MOST_WARNINGS and warning not in given:
             builder.warn(warning)
         builder.text(role, as_text(block), **details)
 

@@ -105,7 +105,7 @@ def _exchange(record: Any) -> Exchange | None:
     for request in (record, *wrapped, as_dict(decoded(wrapped[0].get("body")))):
         for key in (*LIST_KEYS, "input", "prompt", "text"):
             if sent := _messages(request.get(key)):
-                return Exchange(sent, reply, record, request, response)
+                return Exchange(sent, reply or _plain_reply(record, sent), record, request, response)
         if reply and (prompt := as_str(request.get("input"))):
             return Exchange([{"role": "user", "content": prompt}], reply, record, request, response)
     return Exchange([], reply, record, {}, response) if reply else None
@@ -126,6 +126,15 @@ def _reply(response: dict[str, Any]) -> list[Any]:
         return [{key: value for key, value in response.items() if key != "usage"}]
     output = first(response, "output", "completion")
     return _messages(output) if isinstance(output, list) else []
+
+
+def _plain_reply(record: dict[str, Any], sent: list[Any]) -> list[Any]:
+    """A reply that is stored as text or as a bare message. One in an unknown shape is kept, to be counted as such."""
+    given = first(record, "response", "completion")
+    body = as_dict(given).get("body", given)
+    if not body or dig(body, "error") or dig(body, "output") == [] or body in (sent[-1], dig(sent, -1, "content")):
+        return []
+    return [{"role": "assistant", "content": body} if isinstance(body, str) else body]
 
 
 def _runs(records: list[Any]) -> list[Run]:
@@ -189,6 +198,8 @@ def _trace(run: Run, format_name: str) -> Trace:
     for stray in run.strays:
         builder.not_understood(stray)
     _add_run_facts(builder, run.exchanges[-1][1])
+    instructions = (first(exchange.request, "system", "instructions") for _, exchange in run.exchanges)
+    builder.trace.policy = "\n".join(strings_of(next(filter(None, instructions), None))) or None
     return builder.finish()
 
 
@@ -218,7 +229,9 @@ def _add_run_facts(builder: TraceBuilder, last: Exchange) -> None:
     trace.trial = as_int(first(facts, "trial", "epoch", "attempt", "rollout_index"))
     trace.outcome = next(filter(None, (outcome_of(facts.get(key)) for key in OUTCOME_KEYS)), None)
     trace.model = as_str(response.get("model") or last.request.get("model") or facts.get("model")) or None
-    trace.policy = "\n".join(strings_of(first(last.request, "system", "instructions"))) or None
+    # Beside messages that were rewritten for a model without tools, the originals have the task without the examples.
+    originals = (message for message in dicts(facts.get("raw_messages")) if role_of(message) == "user")
+    trace.task = "\n".join(strings_of(dig(next(originals, None), "content")))
     if not last.reply:
         trace.usage = usage_of(facts.get("usage"), facts.get("cost"))
     reason = dig(response, "choices", 0, "finish_reason") or dig(response, "incomplete_details", "reason")

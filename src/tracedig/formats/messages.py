@@ -17,6 +17,7 @@ ROLES: dict[str, Role] = {
 }
 CONTENT_KEYS = ("content", "value", "text", "parts")
 CALL_KEYS = ("tool_calls", "function_call")
+BOOKKEEPING_ITEMS = ("mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "item_reference")
 
 
 def role_of(message: Any) -> Role | None:
@@ -44,6 +45,8 @@ def add_messages(builder: TraceBuilder, messages: list[Any]) -> None:
         embedded = not native or _answers_in_text(dig(messages, index + 1)) or _answers_in_text(message)
         if add_message(builder, message, embedded=embedded):
             builder.read()
+        elif dig(message, "type") in BOOKKEEPING_ITEMS:
+            builder.skip("bookkeeping")
         else:
             builder.not_understood(message)
 

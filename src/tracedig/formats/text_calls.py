@@ -38,7 +38,7 @@ PARAMETER = re.compile(r"\s*<parameter(?:=| name=\")([^<>\"\n]{1,200})\"?>")
 CLOSERS = re.compile(r"(?:\s*(?:</function_calls>|</function>?|</invoke>|</tool_call>)){0,3}")
 FENCE_END = re.compile(r"(?:\s*```)?")
 REACT_LABEL = re.compile(r"^(?:Question|Thought|Action|Observation|Final Answer)(?: \d{1,6})?:", re.MULTILINE)
-JSON_TOKEN = re.compile(r"\\.|[{}\"']", re.DOTALL)
+JSON_TOKEN = re.compile(r"\\.|[{}\"']|\n<tool_call>", re.DOTALL)
 NAME_FIELD = re.compile(r"[\"']name[\"']\s{0,8}:\s{0,8}[\"']([^\"'\n]{1,200})")
 RESULT_LABEL = re.compile(
     r"\s*(?:EXECUTION RESULT of \[([^\]\n]{1,200})\]:?|OBSERVATION:|Observation(?: \d{1,6})?:) ?\n?"
@@ -88,10 +88,12 @@ def react_messages(text: str) -> list[dict[str, str]]:
 
 
 def object_end(text: str, start: int, limit: int) -> int:
-    """Where the JSON object or Python dict that opens at `start` ends; `limit` if it does not close before that."""
+    """Where the JSON object or Python dict that opens at `start` ends; if unclosed, at `limit` or the next call."""
     depth, quote = 0, ""
     for token in JSON_TOKEN.finditer(text, start, limit):
         mark = token[0]
+        if mark[0] == "\n":
+            return token.start()
         if quote:
             quote = "" if mark == quote else quote
         elif mark in ('"', "'"):
@@ -103,9 +105,9 @@ def object_end(text: str, start: int, limit: int) -> int:
     return limit
 
 
-def _find(text: str, needle: str, start: int, limit: int | None = None) -> int:
-    found = text.find(needle, start, limit)
-    return found if found >= 0 else len(text) if limit is None else limit
+def _find(text: str, needle: str, start: int) -> int:
+    found = text.find(needle, start)
+    return found if found >= 0 else len(text)
 
 
 def _after(pattern: re.Pattern[str], text: str, position: int) -> int:
@@ -129,7 +131,7 @@ def _tagged_call(text: str, opener: re.Match[str]) -> TextCall:
 
 
 def _hermes_call(text: str, opener: re.Match[str]) -> TextCall:
-    end = object_end(text, opener.end(), _find(text, "\n<tool_call>", opener.end()))
+    end = object_end(text, opener.end(), len(text))
     payload = text[opener.end() : end]
     fields = as_dict(decoded(payload))
     if not fields:

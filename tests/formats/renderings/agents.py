@@ -4,7 +4,8 @@ import html
 import json
 import shlex
 
-from tests.formats.renderings.chat import conversation, response_items, result_block, say, use_block
+from tests.formats.logs import say
+from tests.formats.renderings.chat import conversation, response_items, result_block, use_block
 from tests.formats.renderings.run import CLOSING, EDIT, MODULE, NEW, OLD, STEPS, TASK, Log, iso, renders
 
 PATCH = f"*** Begin Patch\n*** Update File: {MODULE}\n@@\n-    {OLD}\n+    {NEW}\n*** End Patch"

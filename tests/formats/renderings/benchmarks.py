@@ -2,7 +2,8 @@
 
 import json
 
-from tests.formats.renderings.chat import chat_call, chat_messages, conversation, say, tags
+from tests.formats.logs import say
+from tests.formats.renderings.chat import chat_call, chat_messages, conversation, tags
 from tests.formats.renderings.run import CLOSING, STEPS, SYSTEM, TASK, Log, renders
 
 

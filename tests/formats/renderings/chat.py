@@ -2,11 +2,8 @@
 
 import json
 
+from tests.formats.logs import say
 from tests.formats.renderings.run import CLOSING, STEPS, SYSTEM, TASK, Log, renders
-
-
-def say(role, content, **more):
-    return {"role": role, "content": content, **more}
 
 
 def conversation(turns):

@@ -8,8 +8,8 @@ from tracedig.formats.builder import Details, TraceBuilder
 from tracedig.formats.claude_code.lines import Message, Sorter, child_id, is_conversation_line
 from tracedig.formats.content import add_content, add_result, strings_of
 from tracedig.formats.origin import Origin
-from tracedig.formats.values import as_list, as_str, as_text, dicts, dig, epoch, first, usage_of
-from tracedig.trace import StoppedBy, Trace
+from tracedig.formats.values import as_dict, as_int, as_list, as_str, as_text, dicts, dig, epoch, first, usage_of
+from tracedig.trace import StoppedBy, Trace, Usage
 
 SNIFFED = 500
 INJECTED = (
@@ -25,6 +25,12 @@ INJECTED = (
     "Caveat: The messages below",
 )
 STOPPED_BY: dict[str, StoppedBy] = {"api_error": "error", "end_turn": "agent", "max_tokens": "limit"}
+MODEL_USAGE_FIELDS = {
+    "inputTokens": "input_tokens",
+    "outputTokens": "output_tokens",
+    "cacheReadInputTokens": "cache_read_input_tokens",
+    "cacheCreationInputTokens": "cache_creation_input_tokens",
+}
 INTERRUPTED = "[Request interrupted by user"
 DENIED = re.compile(
     r"user doesn't want to (?:proceed|take this action)|tool use was rejected|requested permissions? to"
@@ -146,7 +152,7 @@ class Session:
             trace.ending = subtype or None
             failed = line.get("is_error") or subtype.startswith("error")
             trace.stopped_by = "limit" if subtype.startswith("error_max") else "error" if failed else "agent"
-            trace.usage = usage_of(line.get("usage"), first(line, "total_cost_usd", "cost_usd"))
+            trace.usage = _total_usage(line)
         elif subtype == "init":
             trace.model = as_str(line.get("model")) or trace.model
         elif line["type"] == "attachment":
@@ -157,6 +163,13 @@ class Session:
             builder.next_turn()
             notice = builder.text("harness", as_text(first(line, "content", "error")), **details)
             notice.marker = "compaction" if subtype.endswith("boundary") else "api_error"
+
+
+def _total_usage(result: dict[str, Any]) -> Usage | None:
+    """The counts by model include the children's, and some providers fill in only those."""
+    models = dicts(list(as_dict(result.get("modelUsage")).values()))
+    summed = {name: sum(as_int(model.get(key)) or 0 for model in models) for key, name in MODEL_USAGE_FIELDS.items()}
+    return usage_of(summed if models else result.get("usage"), first(result, "total_cost_usd", "cost_usd"))
 
 
 def _child_files(lines: list[Any], origin: Origin) -> dict[str, list[Any]]:

@@ -69,7 +69,7 @@ class Sorter:
     def __init__(self, builder: TraceBuilder) -> None:
         self._builder = builder
         self._seen: set[object] = set()
-        self._callers: dict[str, object] = {}
+        self._callers: dict[tuple[str | None, str], object] = {}
 
     def messages(self, lines: list[Any], thread: str | None, in_own_files: set[str]) -> list[Message]:
         """`thread` is the file's own. Echoes of the children `in_own_files` are left to those files."""
@@ -129,10 +129,10 @@ class Sorter:
         elif line["type"] == "assistant":
             identity = None
         else:
-            caller = self._callers.get(as_str(dig(block, "tool_use_id")))
+            caller = self._callers.get((thread, as_str(dig(block, "tool_use_id"))))
             return ("result", caller) if caller else None
         if dig(block, "type") == "tool_use":
-            self._callers[as_str(block.get("id"))] = identity
+            self._callers[thread, as_str(block.get("id"))] = identity
         return identity
 
     def _is_copy(self, identity: object) -> bool:

@@ -5,10 +5,9 @@ from typing import Any
 
 from tracedig.formats.builder import TraceBuilder
 from tracedig.formats.codex.progress import STREAM_TYPES, add_stream
-from tracedig.formats.codex.rollout import Rollout, unpack
-from tracedig.formats.items import is_output
+from tracedig.formats.codex.rollout import Rollout, spawned_id, unpack
 from tracedig.formats.origin import Origin
-from tracedig.formats.values import as_list, as_str, decoded, dicts, dig, first
+from tracedig.formats.values import as_list, as_str, dicts, dig
 from tracedig.trace import Trace
 
 SNIFFED = 50
@@ -67,9 +66,8 @@ def _add_family(
 def _child_files(records: list[Any], origin: Origin) -> dict[str, str]:
     """A rollout's name ends in its id. Rollouts are filed by day, so a child may be in the next day's folder."""
     payloads = [unpack(record)[1] for record in records]
-    spawned = {as_str(first(payload, "new_thread_id", "agent_thread_id")) for payload in payloads}
-    spawned |= {as_str(dig(decoded(as_str(p.get("output"))[:500]), "agent_id")) for p in payloads if is_output(p)}
-    if not spawned - {""}:
+    spawned = set(map(spawned_id, payloads)) - {""}
+    if not spawned:
         return {}
     # A forked child replays its parent's spawns, so each file must name this rollout as its parent.
     own_id = dig(payloads, 0, "id")

@@ -5,7 +5,7 @@ from typing import Any
 
 from tracedig.formats.builder import Details, TraceBuilder
 from tracedig.formats.codex.progress import add_progress_item
-from tracedig.formats.codex.tools import add_output, describe_call
+from tracedig.formats.codex.tools import Outputs
 from tracedig.formats.content import add_content
 from tracedig.formats.items import add_item, is_call, is_item, is_output
 from tracedig.formats.values import as_dict, as_str, decoded, dig, epoch, first, usage_of
@@ -24,6 +24,7 @@ INJECTED = (
     "Warning: apply_patch was requested",
 )
 BOOKKEEPING = ("world_state", "inter_agent_communication_metadata", "ghost_snapshot", "state", "token_usage_record")
+LONGEST_SPAWN_REPLY = 500
 MIRRORED_MESSAGES = ("user_message", "agent_message", "agent_reasoning", "item_completed")
 
 
@@ -39,6 +40,12 @@ def unpack(record: Any) -> tuple[str, dict[str, Any]]:
     return "session_meta" if "id" in fields and "timestamp" in fields else "", fields
 
 
+def spawned_id(payload: dict[str, Any]) -> str:
+    """The child agent that an event or a call's output announces."""
+    reply = decoded(as_str(payload.get("output"))[:LONGEST_SPAWN_REPLY])
+    return as_str(first(payload, "new_thread_id", "agent_thread_id") or dig(reply, "agent_id"))
+
+
 class Rollout:
     """`spawned` is called with the id of each child, at the point where the child begins."""
 
@@ -46,11 +53,12 @@ class Rollout:
         self._builder, self._records, self._thread, self._spawned = builder, records, thread, spawned
         self._entries = [unpack(record) for record in records]
         self._has_items = any(kind == "response_item" for kind, _ in self._entries)
-        self._mirrors: dict[str, dict[str, Any]] = {}
+        mirrors: dict[str, dict[str, Any]] = {}
         for kind, payload in self._entries:
             mirror = as_dict(payload.get("item")) or payload
             if kind == "event_msg" and as_str(payload.get("type")).endswith(("_end", "_completed", "_response")):
-                self._mirrors[as_str(first(mirror, "call_id", "id"))] = mirror
+                mirrors[as_str(first(mirror, "call_id", "id"))] = mirror
+        self._outputs = Outputs(builder, mirrors)
         self._in_reply = False
         self._reply: Event | None = None
         self._total = Usage()
@@ -68,6 +76,7 @@ class Rollout:
                 self._add_record(record, kind, payload, Details(time=epoch(dig(record, "timestamp"))))
             if own_start and not replayed and not self._thread and not builder.trace.task:
                 builder.trace.task = next((e.text for e in builder.trace.events[start:] if e.role == "user"), "")
+        self._outputs.close()
 
     def _own_start(self) -> int:
         """Where a forked rollout stops replaying its parent. Ids sort by time, so its own turns have later ones."""
@@ -113,14 +122,14 @@ class Rollout:
         start = len(events)
         if is_output(item):
             self._begin("tool")
-            add_output(builder, item, self._mirrors.get(as_str(item.get("call_id")) or "-", {}), **details)
-            self._spawned(as_str(dig(decoded(events[start].text[:500]), "agent_id")))
+            self._outputs.add(item, **details)
+            self._spawned(spawned_id(item))
             return
         if is_item(item):
             self._begin("agent")
             add_item(builder, item, **details)
             if is_call(item):
-                describe_call(events[start])
+                self._outputs.expect(events[start])
         else:
             self._add_message(item, details)
         if self._in_reply and self._reply is None and len(events) > start:

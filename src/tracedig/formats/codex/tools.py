@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from tracedig.formats.builder import Details, TraceBuilder
 from tracedig.formats.content import add_result, strings_of
 from tracedig.formats.items import command_line
-from tracedig.formats.values import as_dict, as_int, as_list, as_str, decoded, dig, first
+from tracedig.formats.values import as_dict, as_id, as_int, as_list, as_str, decoded, dig, first
 from tracedig.trace import Event
 
 SHELL_TOOLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell")
@@ -17,7 +17,6 @@ HEADER_START = ("Command: ", "Chunk ID: ", "Wall time", "Exit code: ", "Process 
 FAILURES = (
     "apply_patch verification failed",
     "error: ",
-    "Script failed",
     "failed to parse function arguments",
     "unsupported call",
     "unsupported custom tool call",
@@ -28,6 +27,7 @@ FAILURES = (
 )
 REFUSALS = ("exec command rejected by user", "patch rejected", "rejected by user")
 HEADER_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
+RUNNING = re.compile(r"^Process running with session ID (\w{1,40})", re.MULTILINE)
 INNER_CODE = re.compile(r"\"exit_code\": ?(-?\d{1,9})|^Process exited with code (-?\d{1,9})$", re.MULTILINE)
 # One token at a time, and an unclosed string runs to the end, so a damaged script is still read in one pass.
 SCRIPT_TOKEN = re.compile(
@@ -39,7 +39,7 @@ ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 PATCH_START = "*** Begin Patch"
 
 
-def describe_call(call: Event) -> None:
+def _describe(call: Event) -> None:
     """Bring out the command or the patch, in whichever way this version wraps it."""
     arguments = call.arguments or {}
     if call.tool in SHELL_TOOLS:
@@ -65,29 +65,72 @@ def unwrapped(command: Any) -> str | None:
     return command_line(command)
 
 
-def add_output(builder: TraceBuilder, item: dict[str, Any], mirror: dict[str, Any], **details: Unpack[Details]) -> None:
-    """Add a call's output. `mirror` is the event that tells the same result, which may know more of its ending."""
-    output = first(item, "output", "tools")
-    fields = as_dict(decoded(output))
-    exit_code = as_int(dig(fields, "metadata", "exit_code"))
-    if exit_code is not None or (isinstance(output, dict) and "content" in output):
-        output = first(fields, "output", "content")
-    opening, *rest = strings_of(output) or [""]
-    header, body = _split_header(opening) if exit_code is None else ("", opening)
-    result = add_result(builder, [body, *rest], call_id=item.get("call_id"), **details)
+class Outputs:
+    """Adds the outputs of one rollout, following the processes that outlive the call that started them."""
+
+    def __init__(self, builder: TraceBuilder, mirrors: dict[str, dict[str, Any]]) -> None:
+        """`mirrors` are the events that tell results again, by call id. They may know more of how a call ended."""
+        self._builder, self._mirrors = builder, mirrors
+        self._calls: dict[str | None, Event] = {}
+        self._running: dict[str | None, tuple[Event, Event]] = {}
+
+    def expect(self, call: Event) -> None:
+        _describe(call)
+        self._calls[call.call_id] = call
+
+    def add(self, item: dict[str, Any], **details: Unpack[Details]) -> Event:
+        output = first(item, "output", "tools")
+        fields = as_dict(decoded(output))
+        exit_code = as_int(dig(fields, "metadata", "exit_code"))
+        if exit_code is not None or (isinstance(output, dict) and "content" in output):
+            output = first(fields, "output", "content")
+        opening, *rest = strings_of(output) or [""]
+        header, body = _split_header(opening) if exit_code is None else ("", opening)
+        result = add_result(self._builder, [body, *rest], call_id=item.get("call_id"), **details)
+        call, mirror = self._calls.get(result.call_id), self._mirror(result)
+        if running := RUNNING.search(header):
+            if call:
+                self._running.setdefault(running[1], (call, result))
+            return result
+        stated = (exit_code, _stated_code(header, [body, *rest]), as_int(mirror.get("exit_code")))
+        result.exit_code = next((code for code in stated if code is not None), None)
+        _set_status(result, opening, fields, mirror)
+        if call and call.tool_kind == "wait" and result.exit_code is not None:
+            self._end_process(call)
+        return result
+
+    def close(self) -> None:
+        """Of a process that was never polled to its end, only the mirror tells the exit code."""
+        for _, result in self._running.values():
+            result.exit_code = as_int(self._mirror(result).get("exit_code"))
+
+    def _mirror(self, result: Event) -> dict[str, Any]:
+        return self._mirrors.get(result.call_id, {}) if result.call_id else {}
+
+    def _end_process(self, poll: Event) -> None:
+        """The poll that sees a process end carries the verdict on its command."""
+        if started := self._running.pop(as_id(dig(poll.arguments, "session_id")), None):
+            poll.command, poll.tool_kind = started[0].command, None
+
+
+def _stated_code(header: str, pieces: list[str]) -> int | None:
     if codes := HEADER_CODE.findall(header):
-        exit_code = int(codes[-1])
-    elif header.startswith("Script "):
-        inner = [int(a or b) for piece in (body, *rest) for a, b in INNER_CODE.findall(piece)]
-        exit_code = next(filter(None, inner), 0 if inner else None)
-    elif exit_code is None and "Process running with session ID" not in header:
-        exit_code = as_int(mirror.get("exit_code"))
-    result.exit_code = exit_code
-    if exit_code is None and opening.startswith((*REFUSALS, "aborted")):
+        return int(codes[-1])
+    if not header.startswith("Script "):
+        return None
+    inner = [int(quoted or bare) for piece in pieces for quoted, bare in INNER_CODE.findall(piece)]
+    return next(filter(None, inner), 0 if inner else None)
+
+
+def _set_status(result: Event, opening: str, fields: dict[str, Any], mirror: dict[str, Any]) -> None:
+    has_no_code = result.exit_code is None
+    if has_no_code and opening.startswith((*REFUSALS, "aborted")):
         result.status, result.marker = "failed", "interrupted" if opening.startswith("aborted") else "denied"
-    elif (not exit_code and opening.startswith(FAILURES) and (exit_code is None or header)) or _failed(fields, mirror):
+    elif (
+        (has_no_code and opening.startswith(FAILURES)) or opening.startswith("Script failed") or _failed(fields, mirror)
+    ):
         result.status = "failed"
-    elif mirror.get("success") is True or (exit_code is None and opening.startswith("Success. Updated")):
+    elif mirror.get("success") is True or (has_no_code and opening.startswith("Success. Updated")):
         result.status = "succeeded"
 
 

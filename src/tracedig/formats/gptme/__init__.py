@@ -17,6 +17,7 @@ SNIFFED = 50
 LOG_NAME = "conversation.jsonl"
 OVERLAPPING_FILES = ("events.jsonl", "conv-checkpoints.jsonl")
 OVERLAPPING_FOLDERS = ("branches", "views")
+OWN_CALL = re.compile(r"^(?:<tool-use>|@[\w.]{1,200}\([\w:.-]{1,200}\):)", re.MULTILINE)
 THINKING_MARKUP = re.compile(r"</?think(?:ing)?>|<!-- think-sig: [^<>]*+>")
 
 
@@ -37,7 +38,7 @@ def sniff(value: Any) -> bool:
         not message.keys().isdisjoint(("pinned", "hide"))
         or (message["role"] == "system" and ("gptme" in message["content"][:200] or reading(message["content"])))
         or (message["role"] == "system" and "call_id" in message)
-        or (message["role"] == "assistant" and any(c.runs for c in candidates(message["content"])))
+        or (message["role"] == "assistant" and OWN_CALL.search(message["content"]))
         for message in messages
     )
 

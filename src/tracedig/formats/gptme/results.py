@@ -102,7 +102,8 @@ def match(calls: list[TextCall], certain: list[bool], results: list[dict[str, An
     for index in range(1, len(results)):
         if index not in answers and index - 1 in answers and ids[index] == ids[index - 1] is not None:
             answers[index] = answers[index - 1]
-    for index in range(len(results) - 2, -1, -1):
+    all_have_ids = all(call.call_id for call, sure in zip(calls, certain, strict=True) if sure)
+    for index in range(len(results) - 2, -1, -1) if all_have_ids else ():
         if not ids[index] and index + 1 in answers and families[index] in ("", _family(calls[answers[index + 1]])):
             answers[index] = answers[index + 1]
     for sure in (True, False):

@@ -86,7 +86,7 @@ LOOK_AHEAD_LINES = 20
 
 FENCE = re.compile(r"^(`{3,})([^\n]*)", re.MULTILINE)
 INNER_TAG = re.compile(r"[\w/.~]")
-NEXT_LINE_ENDS_BLOCK = re.compile(r"\n?(?:[ \t\r]*+(?:\n|\Z)|```|</think)")
+NEXT_LINE_ENDS_BLOCK = re.compile(r"\n?+(?:[ \t\r]*+(?:\n|\Z)|```|</think)")
 AT_CALL = re.compile(r"^@([\w.]{1,200})\(([\w:.-]{1,200})\):\s*+(?=\{)", re.MULTILINE)
 WRAPPER = re.compile(r"<(tool-use|function_calls)>")
 ELEMENT = re.compile(r"<([\w.-]{1,100})((?:\s[^<>]{0,2000})?)>")
@@ -140,37 +140,38 @@ def candidates(text: str) -> list[Candidate]:
 
 def _blocks(text: str, offset: int) -> Iterator[Block]:
     fences = list(FENCE.finditer(text))
-    index, glued = 0, 0
+    index, glued, closed = 0, 0, True
     while index < len(fences):
         opener = fences[index]
-        index, closed = _closer(text, fences, index, len(opener[1]) - glued)
+        index, closed = _closer(text, fences, index, len(opener[1]) - glued, strict=closed)
         start, tag = opener.start() + glued, opener[2].strip()
         stop = fences[index].start() if index < len(fences) else len(text)
         width = len(opener[1]) - glued if index < len(fences) else 0
         body = text[opener.end() + 1 : stop].replace("\r\n", "\n").removesuffix("\n")
         yield Block(offset + start, offset + stop + width, tag, body, closed)
-        glued = width if closed and len(fences[index][1]) > width else 0
-        if not closed:
-            return
+        glued = width if width and len(fences[index][1]) > width else 0
         index += not glued
 
 
-def _closer(text: str, fences: list[re.Match[str]], opener: int, width: int) -> tuple[int, bool]:
-    """The fence that closes a block. For a block that never closes: where older versions ended it, and False."""
+def _closer(text: str, fences: list[re.Match[str]], opener: int, width: int, *, strict: bool) -> tuple[int, bool]:
+    """The fence that closes a block. For a block that never closes: where older versions ended it, and False.
+
+    All that follows such a block is inside it for current gptme, so from there on the reading is not `strict`.
+    """
     depth, lenient = 0, len(fences)
     for index in range(opener + 1, len(fences)):
         ticks, tag = len(fences[index][1]), fences[index][2].strip()
         if not depth and (
             (ticks == 2 * width and INNER_TAG.match(tag)) or (ticks == width and tag.startswith("<think"))
         ):
-            return index, True
+            return index, strict
         if tag:
             depth += bool(INNER_TAG.match(tag))
         elif depth and (ticks != width or width == 3):
             depth -= 1
         elif ticks == width:
-            if NEXT_LINE_ENDS_BLOCK.match(text, fences[index].end()):
-                return index, True
+            if not strict or NEXT_LINE_ENDS_BLOCK.match(text, fences[index].end()):
+                return index, strict
             lenient = min(lenient, index)
             depth += _opens_bare_block(text, fences, index)
     return lenient, False
