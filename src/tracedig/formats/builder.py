@@ -11,6 +11,7 @@ from tracedig.formats.pairing import pair_calls
 from tracedig.formats.statuses import settle
 from tracedig.formats.tool_kinds import describe
 from tracedig.formats.unknown_syntax import unread_calls
+from tracedig.formats.usage import total_usage
 from tracedig.trace import Event, Marker, Role, Status, ToolKind, Trace, Usage
 
 SAMPLE_LENGTH = 120
@@ -134,7 +135,7 @@ class TraceBuilder:
         pair_calls(trace.events, self._no_result_expected)
         self._classify()
         trace.task = clean(trace.task)
-        trace.usage = trace.usage or _total_usage(trace.events)
+        trace.usage = trace.usage or total_usage(event.usage for event in trace.events if event.usage)
         self._count()
         self._warn_of_blind_spots()
         return trace
@@ -206,16 +207,3 @@ def _encodable(arguments: dict[str, Any] | None) -> dict[str, Any] | None:
     except (UnicodeEncodeError, TypeError):
         arguments = parse_json(json_text(arguments))
     return arguments
-
-
-def _total_usage(events: list[Event]) -> Usage | None:
-    spent = [event.usage for event in events if event.usage]
-    if not spent:
-        return None
-    costs = [usage.cost for usage in spent if usage.cost is not None]
-    return Usage(
-        sum(usage.input_tokens for usage in spent),
-        sum(usage.output_tokens for usage in spent),
-        sum(usage.cached_tokens for usage in spent),
-        sum(costs) if costs else None,
-    )

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -20,6 +21,8 @@ _PREFIXES = word_set("sudo env time timeout nohup nice exec xargs npx bunx xvfb-
 _LAUNCHERS = word_set("uv poetry pipenv pdm hatch conda bundle coverage")
 _SILENT = word_set("cd pushd popd export set source . for done fi } true : unset echo printf mkdir chmod exit")
 _VIEWERS = word_set("cat head tail less more nl bat wc stat file od xxd hexdump jq sed awk cut sort uniq pwd diff cmp")
+_SCRIPTED = word_set("sed awk jq")
+_OPTIONS_WITH_A_VALUE = word_set("-A -B -C -m -g -t --include --exclude --exclude-dir --glob --type")
 _MATCHERS = word_set("grep egrep fgrep rg ag ack")
 _FINDERS = word_set("find fd ls tree locate which whereis du")
 _ANSWER_BY_STATUS = _MATCHERS | word_set("diff cmp test [ [[ which pgrep")
@@ -41,6 +44,7 @@ _GIT: dict[str, ToolKind] = {
 }
 # In a line of several commands, the one that comes last here says what the line is for.
 _RANKS = ("other", "wait", "read", "search", "browse", "move", "run", "test", "revert", "edit", "submit")
+_LOOKING = ("read", "search", "browse")
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|ruby|perl|php|Rscript")
 _TEST_SCRIPT = re.compile(r"(test_.*|.*_test|tests?|run_?tests?|.*\.(test|spec))(\.\w+)?")
 _PATH = re.compile(r"[\w./~@+-]{1,300}")
@@ -61,7 +65,7 @@ def _effect(command: str, nested: bool = False) -> Effect:
         if program == "cd" and arguments:
             folder = posixpath.join(folder, arguments[0])
         if step.piped and step.stdin is None and index:
-            step.stdin = steps[index - 1].stdin
+            step.stdin = _printed(steps[index - 1])
         effect = _step_effect(program, arguments, step, nested)
         if folder and effect.paths:
             effect = replace(effect, paths=tuple(posixpath.normpath(posixpath.join(folder, p)) for p in effect.paths))
@@ -71,10 +75,18 @@ def _effect(command: str, nested: bool = False) -> Effect:
         last = arguments[0] if program == "git" and arguments else program
     if "stash pop" in command and any(effect.kind in ("run", "test") for effect in effects):
         effects = [effect for effect in effects if effect.kind != "revert"]  # a look at the old behaviour
+    if any(step.words[:1] == ["sleep"] for step in steps):
+        effects = [Effect("wait") if effect.kind in _LOOKING else effect for effect in effects]  # polling
     return _combined(effects, last in _ANSWER_BY_STATUS)
 
 
 _remembered = lru_cache(maxsize=1024)(_effect)
+
+
+def _printed(step: Step) -> str | None:
+    """What a step sends down a pipe, where the command line spells it out."""
+    program = step.words[0] if step.words else ""
+    return " ".join(step.words[1:]) if program in ("echo", "printf") else step.stdin if program == "cat" else None
 
 
 def _combined(effects: list[Effect], answers_by_status: bool) -> Effect:
@@ -119,9 +131,9 @@ def _step_effect(program: str, arguments: list[str], step: Step, nested: bool) -
     if program in _WAITERS or (program == "tail" and "-f" in arguments):
         return Effect("wait")
     if program in _VIEWERS:
-        return Effect("read", _files(operands[1:] if program in ("sed", "awk", "jq") else operands))
+        return Effect("read", _files(_scripts_and_files(arguments)[1] if program in _SCRIPTED else operands))
     if program in _MATCHERS:
-        return Effect("search", _files(operands[1:]))
+        return Effect("search", _files(_scripts_and_files(arguments)[1]))
     if program in _FINDERS:
         return Effect("search", _files(arguments[:1] if program == "find" else operands))
     if program in ("curl", "wget", "lynx"):
@@ -138,12 +150,10 @@ def _writing(program: str, arguments: list[str], operands: list[str], step: Step
         patched = patch_effect(step.stdin or (operands[0] if operands and program != "patch" else ""))
         return patched if patched.paths else replace(patched, paths=_files(operands[:1]))
     if program in ("sed", "perl") and any(map(_IN_PLACE.match, arguments)):
-        operands = [word for word in operands if word]
-        files = tuple(word for word in operands[1:] if _PATH.fullmatch(word.replace("*", "")) and word[-1] != "/")
-        files = tuple(
-            word for word in files if not (word.startswith("s/") and word.count("/") == 3 and "." not in word)
+        scripts, files = _scripts_and_files(arguments)
+        return Effect(
+            "edit", tuple(word for word in files if _PATH.fullmatch(word.replace("*", ""))), "\n".join(scripts)
         )
-        return Effect("edit", files, "\n".join(word for word in operands if word not in files))
     if program == "tee" and operands and step.stdin is not None:
         return Effect("edit", tuple(operands), step.stdin)
     if step.writes and (program in _WRITERS or not program) and (step.stdin is not None or not step.piped):
@@ -177,6 +187,18 @@ def _running(program: str, arguments: list[str], operands: list[str], step: Step
     if name in _BUILD_TOOLS or name in ("manage.py", "setup.py", "django", "django-admin"):
         is_check = any(word.partition(":")[0] in _CHECK_TARGETS for word in operands[:2])
     return Effect("test" if (is_check and name != "test") or program.endswith("/test") else "run", files)
+
+
+def _scripts_and_files(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """As sed and grep take them: the script or pattern follows `-e`, or else is the first operand."""
+    scripts: list[str] = []
+    operands: list[str] = []
+    for before, word in pairwise(["", *arguments]):
+        if before in ("-e", "-pe"):
+            scripts.append(word)
+        elif word and not word.startswith("-") and before not in _OPTIONS_WITH_A_VALUE:
+            operands.append(word)
+    return (scripts, operands) if scripts else (operands[:1], operands[1:])
 
 
 def _files(operands: list[str]) -> tuple[str, ...]:

@@ -52,7 +52,7 @@ _VERBS: dict[str, ToolKind] = _table(
 )
 _SHELL_WORDS = word_set("bash shell sh zsh terminal powershell tmux")
 _CODE_WORDS = word_set("python python3 ipython py jupyter interpreter repl")
-_WEB_WORDS = word_set("web browser webpage website url google bing duckduckgo wikipedia")
+_WEB_WORDS = word_set("web webpage website bing duckduckgo wikipedia")
 _PLAN_WORDS = word_set("todo todos")
 _PEOPLE = word_set("human humans supervisor operator live representative")
 _AGENTS = word_set("agent subagent assistant specialist expert")
@@ -135,7 +135,7 @@ def _by_name(tool: str) -> tuple[ToolKind, frozenset[str]]:
         return "delegate", words
     if (words & _PEOPLE and (verb in (None, "delegate") or words & _REFERRALS)) or {"ask", "user"} <= words:
         return "escalate", words
-    if words & _WEB_WORDS or own.lower() in ("fetch", "computer"):
+    if "browser" in words or (words & _WEB_WORDS and verb != "act") or own.lower() in ("fetch", "computer"):
         return "browse", words
     return verb or "other", words
 

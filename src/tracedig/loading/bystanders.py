@@ -53,17 +53,17 @@ def by_content(source: str, value: Any) -> InputError:
     if not value:
         return by_name(source, "the JSON holds no records", named=True)
     found = f"keys {sample(sorted(keys))}" if keys else sample(value)
-    if _may_be_a_run(value, depth=3) or ("json" not in source.lower()[-9:] and is_expected_trace(source)):
+    if may_be_a_run(value) or ("json" not in source.lower()[-9:] and is_expected_trace(source)):
         return InputError(source, f"not in a format that tracedig reads; found {found}")
     return NotATrace(source, f"JSON with no messages or steps, not a trace; found {found}")
 
 
-def _may_be_a_run(value: Any, depth: int) -> bool:
+def may_be_a_run(value: Any, depth: int = 3) -> bool:
     if isinstance(value, list):
-        return any(_is_step(item) or (depth and _may_be_a_run(item, depth - 1)) for item in value[:_PROBED])
+        return any(_is_step(item) or (depth and may_be_a_run(item, depth - 1)) for item in value[:_PROBED])
     if not isinstance(value, dict):
         return False
-    return _has_run_list(value) or (depth > 0 and any(_may_be_a_run(child, depth - 1) for child in value.values()))
+    return _has_run_list(value) or (depth > 0 and any(may_be_a_run(child, depth - 1) for child in value.values()))
 
 
 def _has_run_list(record: dict[str, Any]) -> bool:

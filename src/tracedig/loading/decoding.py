@@ -1,6 +1,5 @@
 """Tells one JSON document from JSON Lines and from plain text, by content, and decodes it."""
 
-import gc
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -8,6 +7,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from tracedig.errors import InputError
+from tracedig.formats.depth import nests_deeper
 from tracedig.formats.jsontext import decode_text, parse_json
 from tracedig.limits import MB, Limits
 from tracedig.loading.containers import OverLimit
@@ -54,8 +54,9 @@ class Content:
             self._whole(b"\n" * (head[0][0] - 1) + head.pop()[1])
             return
         if not _is_record(head[0][1]):
-            head += islice(lines, _PROBED_LINES)
-            if not _are_records([line for line in head if _is_filled(line)], json_expected):
+            indented = head[0][1][:80].strip() in (b"[", b"{")
+            head += islice(lines, 0 if indented else _PROBED_LINES)
+            if indented or not _are_records([line for line in head if _is_filled(line)], json_expected):
                 self._whole(_rejoined(head) + stream.read())
                 return
         self.records = self._records(filter(_is_filled, chain(_drain(head), lines)))
@@ -120,12 +121,7 @@ class Content:
             raise OverLimit(self._source, cause) from None
 
     def _within_depth(self, value: Any) -> Any:
-        # The collector's own traversal steps down a whole level at a time, far faster than a walk in Python.
-        level = [value]
-        for _ in range(self._limits.max_depth):
-            if not (level := gc.get_referents(*level)):
-                return value
-        if any(isinstance(item, dict | list) for item in level):
+        if nests_deeper(value, self._limits.max_depth):
             raise OverLimit.of(self._source, "nests deeper than", "max_depth", self._limits)
         return value
 
@@ -147,8 +143,6 @@ def _is_record(line: bytes) -> bool:
 
 def _are_records(lines: list[Line], json_expected: bool) -> bool:
     """Whether these are JSON Lines after a damaged line or a program's banner."""
-    if lines[0][1][:80].strip() in (b"[", b"{"):
-        return False
     whole = sum(line.startswith(b'{"') and _is_record(line) for _, line in lines)
     if _DOCUMENT_START.match(lines[0][1]):
         return whole > 0 and whole >= len(lines) / 2 and not lines[0][1].rstrip().endswith((b"[", b"},"))

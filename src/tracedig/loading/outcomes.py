@@ -23,6 +23,7 @@ _WORDS.update(dict.fromkeys(_SUCCESS.split(), "success"))
 _WORDS.update(dict.fromkeys(_FAILURE.split(), "failure"))
 _KEY_HEADERS = ("trace", "traceid", "file", "filename", "path", "source", "run", "id", "name")
 _OUTCOME_HEADERS = ("outcome", "result", "status", "success", "passed", "resolved", "reward")
+_TRACE_LIKE = re.compile(r"^\S*[\d./#]\S*$")
 _WHOLE_NUMBER = re.compile(r"^([01])[.,]0+$")
 
 Row = tuple[int, list[str]]
@@ -157,7 +158,9 @@ def _layout(rows: list[Row]) -> tuple[int, int, int]:
         if len(filled) > 1 and _outcome(cells[filled[1]]):
             # Only the first full row can be a header in other words; after it, a bad value is an error.
             full = [earlier for earlier in range(index) if sum(map(bool, rows[earlier][1])) > 1]
-            return full[0] + 1 if full else index, filled[0], filled[1]
+            if full and not _TRACE_LIKE.search(rows[full[0]][1][0]):
+                return full[0] + 1, filled[0], filled[1]
+            return min(full, default=index), filled[0], filled[1]
     return 0, 0, 1
 
 

@@ -19,6 +19,7 @@ from tracedig.loading.swe_bench import add_outcome_from_beside
 from tracedig.trace import Trace
 
 _PROBED_RECORDS = 8
+_REPORT_KEYS = {"patch_exists", "resolved_ids"}
 
 Numbered = Iterable[tuple[int, Any]]
 
@@ -136,6 +137,9 @@ class Reading:
     def _from_value(self, value: Any, numbered: Numbered | None = None, unit: str = "item") -> Iterator[Trace]:
         if isinstance(value, list) and _are_whole_runs(value):
             return self._one_by_one(numbered or enumerate(value, 1), unit)
+        # Reports are common, and asking every reader would mean importing them all.
+        if isinstance(value, dict) and value.keys() & _REPORT_KEYS and not bystanders.may_be_a_run(value):
+            raise bystanders.by_content(self._source, value)
         # A JSON Lines file of one line is also a document.
         for shape in (value, [value]) if isinstance(value, dict) else (value,):
             if found := _reader_of(shape):

@@ -80,6 +80,15 @@ def fingerprint(path: str) -> str:
         return ABSENT
 
 
+def version(path: str) -> object:
+    """A cheap value that changes when a file or a folder's listing does. For a URL, it is the hash."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return fingerprint(path)
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_nlink
+
+
 def explain(error: OSError) -> str:
     if isinstance(error, FileNotFoundError):
         return "no such file or folder"

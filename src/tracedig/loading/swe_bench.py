@@ -1,10 +1,16 @@
 """Outcomes in SWE-bench's reports, which are kept beside the traces and not in them."""
 
-import os
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
+from tracedig.errors import InputError
+from tracedig.formats.jsontext import parse_json
 from tracedig.formats.values import as_dict, as_list
+from tracedig.limits import MB, Limits
+from tracedig.loading import storage
+from tracedig.loading.containers import size_and_start, text_stream
 from tracedig.loading.discovery import without_extension
 from tracedig.loading.surroundings import Surroundings
 from tracedig.trace import Outcome, Reference, Trace
@@ -12,11 +18,8 @@ from tracedig.trace import Outcome, Reference, Trace
 _SWE_READERS = ("swe_agent", "mini_swe_agent")
 _FAILED_LISTS = ("unresolved_ids", "empty_patch_ids", "no_generation")
 _FOLDERS = (".", "..", "../..")
-_CACHED_FOLDERS = 64
-
-# Thousands of traces share one folder and one run report, so both are read once while they stay unchanged.
-_report_names: dict[tuple[object, ...], list[str]] = {}
-_run_reports: dict[tuple[object, ...], dict[str, Outcome]] = {}
+_REPORT_KEY = re.compile(rb'"(resolved|no_generation|generated|\w{1,20}_ids|\w{1,20}_instances)"\s*:')
+_LARGEST_REPORT = 64 * MB
 
 
 def report_outcomes(report: Any, instance: str = "") -> dict[str, Outcome] | None:
@@ -76,31 +79,46 @@ def _instance_folders(instance: str, around: Surroundings) -> Iterator[str]:
 
 
 def _reports_in(folder: str, around: Surroundings) -> Iterator[dict[str, Outcome]]:
-    def names() -> list[str]:
-        return [name for name in around.names(folder) if _may_name_a_report(name)]
-
-    for name in _remembered(_report_names, around.consult(folder), names):
-        path = f"{folder}/{name}"
-        yield _remembered(_run_reports, around.consult(path), lambda p=path: report_outcomes(around.json(p)) or {})
-
-
-def _may_name_a_report(name: str) -> bool:
-    """The harness writes MODEL.RUN.json."""
-    stem = name.removesuffix(".json")
-    return stem != name and not stem.endswith(".traj") and ("." in stem or "report" in stem or "result" in stem)
+    if (location := around.consult(folder)) is None:
+        return
+    for name in _report_names(location, storage.version(location)):
+        if path := around.consult(f"{folder}/{name}"):
+            yield _run_report(path, storage.version(path))
 
 
-def _remembered(memory: dict[tuple[object, ...], Any], location: str | None, compute: Any) -> Any:
+# Thousands of traces share one folder and one run report, so each is read once for as long as it stays unchanged.
+@lru_cache(maxsize=64)
+def _report_names(folder: str, version: object) -> list[str]:
     try:
-        status = os.stat(location or "")
+        return [name for name in storage.names(folder) if _may_be_report(folder, name)]
     except OSError:
-        return compute()
-    key = (location, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-    if key not in memory:
-        if len(memory) >= _CACHED_FOLDERS:
-            memory.clear()
-        memory[key] = compute()
-    return memory[key]
+        return []
+
+
+@lru_cache(maxsize=64)
+def _run_report(path: str, version: object) -> dict[str, Outcome]:
+    try:
+        return report_outcomes(parse_json(_start_of(path, _LARGEST_REPORT))) or {}
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _may_be_report(folder: str, name: str) -> bool:
+    """The harness names it MODEL.RUN.json."""
+    stem = name.removesuffix(".json")
+    if stem == name or stem.endswith(".traj") or not ("." in stem or "report" in stem or "result" in stem):
+        return False
+    return _REPORT_KEY.search(_start_of(f"{folder}/{name}", 4096)) is not None
+
+
+def _start_of(path: str, size: int) -> bytes:
+    try:
+        if storage.kind(path) != "file":
+            return b""
+        with storage.open_binary(path) as file:
+            return text_stream(file, size_and_start(file)[1], path, Limits())[0].read(size)
+    except (OSError, InputError):
+        return b""
 
 
 def _add_tests(trace: Trace, report: dict[str, Any], log: str | None) -> None:
