@@ -75,7 +75,7 @@ def _trace(records: list[Any], state: dict[str, Any] | None = None, wrapper: dic
     old, new = openhands_v0.Events(builder), openhands_v1.Events(builder)
     seen: set[tuple[str | None, str]] = set()
     # The oldest evaluation lines hold pairs of an action and its observation.
-    for event in (event for record in records for event in (record if isinstance(record, list) else [record])):
+    for event in (event for record in records for event in (record if _is_event(dig(record, 0)) else [record])):
         identity = as_id(first(event, "id")), as_str(first(event, "timestamp"))
         if not _is_event(event):
             builder.not_understood(event)

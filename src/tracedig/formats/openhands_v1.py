@@ -9,6 +9,7 @@ from tracedig.formats.usage import total_usage
 from tracedig.formats.values import as_dict, as_id, as_int, as_str, dicts, dig, epoch, first, usage_of
 from tracedig.trace import Marker
 
+PROMPTS = ("SystemPromptEvent", "SystemPromptUpdateEvent")
 ANSWERS = ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation")
 NOTICES: dict[str, Marker] = {
     "Condensation": "compaction",
@@ -24,9 +25,9 @@ BOOKKEEPING = (
     "StreamingDeltaEvent",
     "HookExecutionEvent",
 )
-KINDS = frozenset(
-    ["ActionEvent", "MessageEvent", "SystemPromptEvent", "ACPToolCallEvent", "ConversationStateUpdateEvent"]
-).union(ANSWERS, NOTICES, BOOKKEEPING)
+KINDS = frozenset(["ActionEvent", "MessageEvent", "ACPToolCallEvent", "ConversationStateUpdateEvent"]).union(
+    PROMPTS, ANSWERS, NOTICES, BOOKKEEPING
+)
 
 
 def is_event(record: Any) -> bool:
@@ -70,7 +71,7 @@ class Events:
             self._add_message(event, details)
         elif kind == "ACPToolCallEvent":
             self._add_external_call(event, details)
-        elif kind == "SystemPromptEvent":
+        elif kind in PROMPTS:
             add_content(builder, "system", [event.get("system_prompt"), event.get("dynamic_context")], **details)
         else:
             builder.text("harness", as_str(first(event, "summary", "detail", "code")), **details).marker = NOTICES[kind]

@@ -58,11 +58,11 @@ def _records(value: Any, depth: int = 0) -> Iterator[Any]:
         yield value
     elif isinstance(value, list):
         for item in value:
-            yield from _records(item, depth + 1)
+            yield from [item] if item == [] else _records(item, depth + 1)
     elif not _is_span(value) and (keys := [k for k in LISTS if isinstance(as_dict(value).get(k), list | dict)]):
         for key in keys:
             yield from _records(value[key], depth + 1)
-    elif depth < 2 or set(as_dict(value)) - {"resource", "scope", "schemaUrl"}:
+    elif not (as_dict(value) and value.keys() <= {"resource", "scope", "schemaUrl"}):
         yield value
 
 

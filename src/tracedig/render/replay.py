@@ -132,23 +132,24 @@ class _Page:
         self.lines: list[Line] = []
         self._width, self._digits, self._verbose, self._search = width, digits, verbose, search
         self._thread: str | None = None
-        self._last: Event | None = None
+        self._last: Event | None = None  # the last event that was written
+        self._opener: Event | None = None  # the first event of the last entry
         self._noted: set[Repeat] = set()
 
     def add(self, entry: Entry) -> None:
         first = entry[0]
-        if self._enter(first.thread) or self._last is None or self._last.turn != first.turn:
+        previous, self._opener = self._opener, first
+        if self._enter(first.thread) or previous is None or previous.turn != first.turn:
             self.lines.append(Line(self._rail(), ""))
-            self._last = None
-        if first.speaker and (self._last is None or self._last.speaker != first.speaker):
+            self._last = previous = None
+        if first.speaker and (previous is None or previous.speaker != first.speaker):
             self._write(first, "", [one_line(first.speaker, 60)], "title")
         if first.kind == "call":
             self._add_call(first)
         elif first.kind != "result":
             self._add_message(first)
         if entry[-1].kind == "result":
-            self._add_result(entry[-1])
-        self._last = first
+            self._add_result(entry[-1], ends_in_verdict=first.tool_kind in ("run", "test"))
 
     def add_fold(self, repeat: Repeat) -> None:
         if repeat in self._noted:
@@ -159,7 +160,7 @@ class _Page:
         original = f"turn {shown[0]}" if shown[0] == shown[1] else f"turns {shown[0]}-{shown[1]}"
         note = f"↻ turns {repeat.folded_from}-{repeat.last_turn} repeat {original}, {repeat.rounds - 1:,} more times"
         self.lines += [Line(self._rail(), ""), Line(self._margin("", ""), note, "warning")]
-        self._last = None
+        self._opener = None
 
     def _enter(self, thread: str | None) -> bool:
         if thread == self._thread:
@@ -179,23 +180,26 @@ class _Page:
         shown = event.text if self._verbose else event.command or _arguments(event.arguments) or event.text
         if self._search and self._search(shown) is None:
             shown = next((text for text in event.quotable() if self._search(text) is not None), shown)
-        rows = self._excerpt(f"{_marker(event)}{event.tool}  {'' if shown == '{}' else shown}", "call")
+        named = shown[:200].split()[:1] == [event.tool]
+        text = shown if named else f"{event.tool}  {'' if shown == '{}' else shown}"
+        rows = self._excerpt(_marker(event) + text, "call")
         self._write(event, "→ ", rows, "call")
         if event.pair is None and event.tool_kind != "submit":
             self._write(event, "  ", ["(no result)"], "quiet")
 
-    def _add_result(self, event: Event) -> None:
+    def _add_result(self, event: Event, *, ends_in_verdict: bool) -> None:
         failed = _is_trouble(event)
         notes = "[result without a call] " if event.pair is None else ""
         notes += _marker(event) + (f"[exit {event.exit_code}] " if event.exit_code else "")
-        rows = self._excerpt(notes + (event.text.strip() or "(no output)"), "failed" if failed else "result")
+        text = notes + (event.text.strip() or "(no output)")
+        rows = self._excerpt(text, "failed" if failed else "result", keep_end=failed or ends_in_verdict)
         self._write(event, _STATUS_SIGNS[event.status] + " ", rows, "failed" if failed else "quiet")
 
-    def _excerpt(self, text: str, sort: str) -> list[str]:
+    def _excerpt(self, text: str, sort: str, *, keep_end: bool = False) -> list[str]:
         room = max(NARROWEST_TEXT, self._width - len(self._margin("", "")) - 2)
         if self._verbose:
             return excerpt(text, room)
-        return excerpt(text, room, _ROWS[sort], keep_end=sort in ("failed", "result"), search=self._search)
+        return excerpt(text, room, _ROWS[sort], keep_end=keep_end, search=self._search)
 
     def _write(self, event: Event, sign: str, rows: list[str], tone: Tone) -> None:
         last = self._last

@@ -41,7 +41,10 @@ class Conversation:
         continues = last_reply >= 0 and any(key in self._last_reply for key in _keys(messages[last_reply]))
         opening = next((message.texts for message in messages if message.role == "user"), [])
         if last_reply >= 0 and not continues and opening != self._opening:
-            self._forget_open_calls()  # they were made in another conversation
+            # Another conversation takes over, so the last one's closing calls may never be answered.
+            for call in self._to_answer["any",]:
+                call.expects_result = False
+            self._forget_open_calls()
         elif last_reply >= 0 and not continues and self._last_reply and not messages[last_reply].calls:
             # Some frameworks reword a reply before they send it back.
             self._seen.update(("text", "agent", text.strip()) for text in messages[last_reply].texts)

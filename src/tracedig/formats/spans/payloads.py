@@ -15,6 +15,8 @@ from tracedig.trace import Marker, Role, Status, Usage
 DEEPEST_WRAPPING = 8
 WRAPPERS = ("messages", "contents", "choices", "generations", "candidates", "message", "output", "input", "prompts")
 PLAIN_FIELDS = ("prompt", "question", "query", "text", "completion", "answer", "result")
+# An object with any other field beside its text is a structured answer, and is kept whole.
+BESIDE_TEXT = frozenset(("system", "type", "generation_info", "index", "finish_reason", "logprobs"))
 CALL_PARTS = ("tool_call", "tool-call", "function_call", "server_tool_call", "invalid_tool_call", "function")
 RESULT_PARTS = ("tool_call_response", "tool-result", "tool-return", "server_tool_call_response")
 ID_FIELDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
@@ -126,7 +128,9 @@ def _from_object(value: dict[str, Any], role: Role, depth: int) -> list[Message]
         return list(_from_message(fields, named or role))
     if is_call(fields) or is_output(fields) or "tool.name" in fields or _is_block(fields):
         return list(_with_content(Message(role if _is_block(fields) else "agent"), [fields]))
-    inner = first(fields, *WRAPPERS, "content", "values", *PLAIN_FIELDS)
+    inner = first(fields, *WRAPPERS, "content", "values")
+    if inner is None and len(fields.keys() - BESIDE_TEXT) == 1:
+        inner = first(fields, *PLAIN_FIELDS)
     if inner is None:
         return None
     if "choices" in fields or "candidates" in fields:
