@@ -172,3 +172,14 @@ def test_any_conversation_gives_true_quotes_and_a_consistent_report(seed):
     run = Run(trace)
     assert all(run.has_quote(c.turn, c.quote) for signal in dialogue.find(run) for c in signal.citations)
     assert report_of(trace).consistency_issues == []
+
+
+def test_a_hand_over_begins_where_the_agent_offered_it():
+    script = desk("Renew.").say("Shall I transfer you to a human?").user("Yes.").hand_over()
+    assert turns(script, "handed_over") == [9]
+
+
+def test_an_outage_is_the_environments_fault():
+    trace = agreed().refused("renew_loan", "Error: request timed out", loan_id="LN-501").trace(outcome="failure")
+    report = report_of(trace, "outcome")
+    assert (report.first_failure_turn, report.responsible) == (11, "environment")

@@ -25,7 +25,7 @@ def root(trace):
 def test_a_wrong_value_is_rooted_where_the_agent_proposed_it(offer):
     report = report_of(swap(offer, "Yes.").graded(HARDBACK))
     assert (report.first_failure_turn, report.first_visible_turn) == (11, 13)
-    assert report.cause == "proposed the wrong copy_id"
+    assert report.cause == "chose the wrong copy_id"
     assert "has copy_id CP-31 where the reference has CP-32" in report.root_cause
     assert [citation.turn for citation in report.evidence] == [10, 11, 13]
 
@@ -166,3 +166,42 @@ def test_a_wrong_total_and_a_right_one_with_a_comma():
 def test_a_fact_that_nobody_asked_for_is_the_graders_fault():
     trace = desk("Hello.").say("Welcome.").user("Bye.").graded(must_say=["26.5"])
     assert [signal.turn for signal in signals_of(trace, "question_never_asked")] == [9]
+
+
+def test_asking_for_what_the_records_held_comes_before_the_users_invention():
+    def trace(request):
+        script = desk(request).say("Please provide the code.").user("It is 111222.")
+        script.act("open_locker", loan_id="LN-502", code="111222")
+        return script.graded(expects("open_locker", loan_id="LN-502", code="884213"))
+
+    assert root(trace("Open my locker; you can look the code up.")) == (9, "agent")
+    assert root(trace("Open my locker.")) == (10, "user")
+
+
+def test_a_value_first_used_in_a_refused_call_is_rooted_there():
+    script = desk("Swap my atlas.").copies().refused("swap_copy", "Error: busy", loan_id="LN-501", copy_id="CP-31")
+    script.say("Shall I retry with CP-31?").user("Yes.").act("swap_copy", loan_id="LN-501", copy_id="CP-31")
+    assert root(script.graded(HARDBACK)) == (11, "agent")
+
+
+def test_another_action_on_the_same_record_names_the_one_that_was_due():
+    script = desk("Close or renew the guide.").say("I can close LN-502. Shall I?").user("Yes.")
+    report = report_of(script.act("close_loan", loan_id="LN-502").graded(RENEWAL))
+    assert (report.first_failure_turn, report.cause) == (9, "made another kind of change than the request needed")
+
+
+def test_a_refusal_about_another_record_rules_nothing_out():
+    script = desk("Renew my books.").say("Here they are.").user("Well?").say("I cannot renew LN-501.").user("A pity.")
+    assert not signals_of(script.graded(RENEWAL), "action_ruled_out")
+
+
+def test_a_repeat_that_changes_nothing_is_not_an_extra_change():
+    script = desk("Renew the guide.").act("renew_loan", loan_id="LN-502").act("renew_loan", loan_id="LN-502")
+    assert not signals_of(script.graded(RENEWAL), "extra_action")
+
+
+def test_a_result_that_called_for_a_step_on_the_users_side():
+    script = desk("My reader shows no books.").call("restart_reader", {}, "Up. Sync is off.", kind="act", failed=False)
+    trace = script.say("Try the cable.").user("No luck.").graded(Action("toggle_sync", {}, kind="act", by="user"))
+    next(event for event in trace.events if event.tool == "restart_reader").role = "user"
+    assert root(trace) == (11, "agent")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from tracedig.report import Citation
-from tracedig.signals.dialogue.conversation import MOST_TRACED, Conversation, Sentence, sign
+from tracedig.signals.dialogue.conversation import MOST_TRACED, Conversation, Sentence, cite_value, sign
 from tracedig.signals.dialogue.language import NUMBER, find_word, is_identifier, listed, name_words, stem
 from tracedig.signals.dialogue.records import leaves
-from tracedig.signals.signal import Signal, cite
+from tracedig.signals.signal import Signal
 
 _HOW_MANY = re.compile(r"\bhow many\b|\bnumber of\b")
 _HOW_MUCH = re.compile(r"\bhow much\b|\btotal\b|\bsum\b|\bamount\b|\bbalance\b|\bprice\b|\bcost\b")
@@ -81,7 +81,7 @@ def _field_holding(talk: Conversation, fact: str) -> tuple[str, list[Citation]]:
     field = next((name for entry in entries for name, value in leaves(entry.fields) if value == fact), "")
     if source is None or not field:
         return "", []
-    return field, [cite(source, f"A tool result gives {field} {listed([fact])}.", "violated", around=fact)]
+    return field, [cite_value(source, f"A tool result gives {field} {listed([fact])}.", "violated", fact)]
 
 
 def _question(talk: Conversation, asking: re.Pattern[str] | None, words: list[str]) -> Sentence | None:
@@ -143,6 +143,6 @@ def _miscounts(talk: Conversation) -> Iterator[Signal]:
         count, entry, flag = counts[-1]
         truth = f"{count} of the {len(entry.peers)} entries at turn {entry.result.turn} are marked {flag}"
         summary = f"At turn {answer.turn} the agent said {answer.quoted}, but {truth}."
-        signal = sign("miscount", answer, summary, cite(entry.result, f"{truth}.", "violated", around=flag))
+        signal = sign("miscount", answer, summary, cite_value(entry.result, f"{truth}.", "violated", flag))
         signal.harm, signal.certainty, signal.facts = "unmet_request", 0.8, {"flag": flag}
         yield signal

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tracedig.signals.dialogue.conversation import MOST_TRACED, Conversation
+from tracedig.signals.dialogue.language import is_quantity
 from tracedig.signals.dialogue.records import leaves
 from tracedig.signals.run import Step
 from tracedig.trace import Action
@@ -12,6 +13,7 @@ Values = Counter[tuple[str, str]]
 
 # Longer text is a note in the agent's own words, which no two runs share.
 LONGEST_VALUE = 80
+MOST_ARGUMENTS = 3
 MOST_PAIRED = 50
 MOST_PASSING_RUNS = 10
 
@@ -107,7 +109,7 @@ def _pair(talk: Conversation, made: list[Step], missing: list[Action]) -> list[t
     taken = set()
     for _, step, place, got, wanted in sorted(options, key=lambda option: option[0]):
         if step.index not in pairs and place not in taken:
-            pairs[step.index] = step, _differences(got, wanted)
+            pairs[step.index] = step, _telling(_differences(got, wanted), talk.record_of(step.call.arguments))
             taken.add(place)
     made[:] = [step for step in made if step.index not in pairs]
     missing[:] = [action for place, action in enumerate(missing) if place not in taken]
@@ -121,6 +123,13 @@ def _differences(got: Values, wanted: Values) -> list[Difference]:
     for name, value in wanted - got:
         found.setdefault(name, Difference(name)).wanted.append(value)
     return list(found.values())
+
+
+def _telling(differences: list[Difference], record: str) -> list[Difference]:
+    """Leaves out what is bound to follow: all else on the wrong record, and a sum when any choice differs."""
+    wrong_record = [difference for difference in differences if record in difference.got]
+    choices = [d for d in differences if not all(is_quantity(value) and len(value) > 1 for value in d.got or d.wanted)]
+    return (wrong_record or choices or differences)[:MOST_ARGUMENTS]
 
 
 def values_of(arguments: object, fields: set[str] | None = None) -> Values:

@@ -19,6 +19,7 @@ MOST_TRACED = 8
 MOST_PEERS = 20
 LONGEST_MESSAGE = 10_000
 NEGATION_REACH = 50
+FIELD_REACH = 40
 _CLAUSE_END = re.compile(r"; |, (?:so|but) ")
 _SENTENCE_END = re.compile(r'[.!?]"?,?\s|\n|\\n')
 
@@ -199,12 +200,22 @@ def sign(kind: str, sentence: Sentence, summary: str, *support: Citation, weight
     return Signal(kind=kind, turn=sentence.turn, summary=summary, weight=weight, citations=citations)
 
 
-def cite_call(step: Step, claim: str, part: Part, around: str = "") -> Citation:
-    return cite(step.call, claim, part, around=around)
+def cite_value(event: Event, claim: str, part: Part, value: str) -> Citation:
+    """Quote JSON from the field that holds `value`, so that the value shows however short the quote is cut."""
+    at = event.text.find(value) if value else -1
+    if at < 0:
+        return cite(event, claim, part)
+    floor = max(at - FIELD_REACH, 0)
+    start = max(event.text.rfind("{", floor, at), event.text.rfind(",", floor, at) + 1, floor)
+    return Citation(event.turn, event.text[start : start + QUOTE_LENGTH].strip(), claim, part)
 
 
-def cite_result(step: Step, claim: str, part: Part, around: str = "") -> list[Citation]:
-    return [cite(step.result, claim, part, around=around)] if step.result and step.result.text.strip() else []
+def cite_call(step: Step, claim: str, part: Part, value: str = "") -> Citation:
+    return cite_value(step.call, claim, part, value if len(step.call.text) > QUOTE_LENGTH else "")
+
+
+def cite_result(step: Step, claim: str, part: Part) -> list[Citation]:
+    return [cite(step.result, claim, part)] if step.result and step.result.text.strip() else []
 
 
 def error_of(step: Step) -> str:

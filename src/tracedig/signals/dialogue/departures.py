@@ -42,7 +42,7 @@ def find(talk: Conversation) -> Iterator[Signal]:
 def _wrong_argument(talk: Conversation, step: Step, differences: list[Difference], standard: str) -> Signal:
     record = talk.record_of(step.call.arguments)
     first = differences[0]
-    details = "; ".join(_describe(difference, standard) for difference in differences[:2])
+    details = "; ".join(_describe(difference, standard) for difference in differences)
     summary = f"The {tool_of(step)} call at turn {step.turn} {details}."
     return Signal(
         kind="wrong_argument",

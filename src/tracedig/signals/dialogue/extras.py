@@ -6,6 +6,7 @@ from tracedig.report import Citation
 from tracedig.signals.dialogue.conversation import Conversation, Message, Sentence, cite_call, on, sign, tool_of
 from tracedig.signals.dialogue.language import (
     ASKS_TO_CONFIRM,
+    GO_AHEAD,
     LIMIT,
     NEGATION,
     PERMISSION,
@@ -59,6 +60,9 @@ def first_proposal(talk: Conversation, step: Step) -> Sentence | None:
         elif message.turn > seen and (requested or message is last):
             favour = _in_favour(message, topic)
             first = (first or favour) if favour else None if REFUSAL.search(message.text) else first
+    if first is None and last and last.turn > seen and not REFUSAL.search(last.text):
+        answer = talk.last("user", step.turn)
+        return next(last.matching(ASKS_TO_CONFIRM), None) if answer and GO_AHEAD.search(answer.text) else None
     return first
 
 
@@ -67,7 +71,8 @@ def _in_favour(message: Message, topic: str) -> Sentence | None:
         allowing = list(message.matching(PERMISSION))
     else:
         allowing = [*message.matching(PERMISSION), *message.matching(ASKS_TO_CONFIRM)]
-    return next((s for s in allowing if s.clause.speaks_of([topic]) and not NEGATION.search(s.clause.text)), None)
+    on_topic = (sentence for sentence in allowing if sentence.clause.speaks_of([topic]))
+    return next((s for s in on_topic if not (NEGATION.search(s.clause.text) or "only possible" in s.text)), None)
 
 
 def acceptance(talk: Conversation, turn: int, step: Step) -> list[Citation]:

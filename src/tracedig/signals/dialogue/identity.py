@@ -8,6 +8,7 @@ from tracedig.signals.dialogue.conversation import (
     Sentence,
     cite_call,
     cite_result,
+    cite_value,
     error_of,
     identifiers,
     sign,
@@ -15,7 +16,7 @@ from tracedig.signals.dialogue.conversation import (
 )
 from tracedig.signals.dialogue.language import IDENTITY, listed
 from tracedig.signals.run import Step
-from tracedig.signals.signal import Signal, cite
+from tracedig.signals.signal import Signal
 
 
 def find(talk: Conversation) -> Iterator[Signal]:
@@ -133,7 +134,7 @@ def _other_persons_record(talk: Conversation) -> Iterator[Signal]:
     citations = [
         mention.cite(f"The user gives {value}.", "violated"),
         cite_call(step, summary, "mistake"),
-        cite(entry.result, f"The record has {other}.", "effect", around=field),
+        cite_value(entry.result, f"The record has {other}.", "effect", field),
     ]
     facts: dict[str, str | int] = {"record": record, "argument": field}
     yield Signal(

@@ -14,6 +14,8 @@ REFUSAL = re.compile(
     r"\b(?:cannot|can['’]t|unable to|not able to|won['’]t be able|no longer be|can no longer|unrelated"
     r"|(?:not|n['’]t) (?:be )?(?:possible|allowed|permitted|eligible|supported|related|qualify|allow|see|find|on file))"
 )
+# A refusal whose subject is whatever was just asked for.
+BARE_REFUSAL = re.compile(r"\b(?:it|this|that|which|they) (?:cannot|can['’]t|(?:is|are) not (?:possible|allowed))")
 WITHDRAWAL = re.compile(
     r"\b(?:(?:do not|don['’]t|no longer) (?:want|wish|change|cancel|bother)\b(?! to (?:share|give|say|reveal|provide))"
     r"|no need|never mind|forget (?:about|it)|hold off"
@@ -64,6 +66,11 @@ def is_identifier(value: object) -> bool:
     return isinstance(value, str) and bool(_IDENTIFIER.fullmatch(value)) and not _DATE_OR_AMOUNT.fullmatch(value)
 
 
+def is_quantity(value: str) -> bool:
+    """A figure that is worked out, as against one that names something."""
+    return bool(NUMBER.fullmatch(value)) and not (is_identifier(value) and len(value) > 4)
+
+
 def name_words(name: str) -> list[str]:
     """The words in the name of a tool or field."""
     return [word.lower() for word in _NAME_WORDS.findall(name[-200:])]
@@ -96,7 +103,7 @@ def find_word(text: str, word: str, *, whole: bool = True) -> int:
 
 def shorten(text: str, length: int = 140) -> str:
     """`text` on one line, fit to stand inside a sentence of ours."""
-    line = " ".join(text[: 4 * length].replace("**", "").split()).replace('"', "").strip("-*•{}, ")
+    line = " ".join(text[: 4 * length].replace("**", "").replace('\\"', "").split()).replace('"', "").strip("-*•{}, ")
     return line if len(line) <= length else line[:length].rsplit(" ", 1)[0] + "…"
 
 

@@ -7,12 +7,14 @@ from tracedig.signals.dialogue.conversation import (
     LONGEST_MESSAGE,
     Conversation,
     Sentence,
+    cite_value,
     identifiers,
     on,
     sign,
     tool_of,
 )
 from tracedig.signals.dialogue.language import (
+    BARE_REFUSAL,
     CONDITION,
     DONE,
     REFUSAL,
@@ -116,7 +118,7 @@ def _unopened(talk: Conversation, value: str) -> Signal | None:
         f"By turn {reply.turn} the agent had opened {listed([peer for _, peer in opened])} of the {len(peers)} "
         f"records listed at turn {source.turn}, and it went on without ever opening {value}."
     )
-    shown = cite(source, f"The list includes {value}.", "violated", around=value)
+    shown = cite_value(source, f"The list includes {value}.", "violated", value)
     return sign("record_not_opened", reply.opening(), summary, shown, weight=0.6)
 
 
@@ -124,11 +126,13 @@ def _dropped(talk: Conversation, requests: list[Sentence], label: str) -> Iterat
     end = talk.hand_overs[0].turn if talk.hand_overs else None
     for request in reversed(requests):
         if reply := next(talk.said("agent", after=request.turn, before=end), None):
-            summary = (
-                f"At turn {reply.turn} the agent answered the user's {request.quoted}, "
-                f"but neither then nor later carried out {label}."
-            )
-            yield sign("request_dropped", reply.opening(), summary, request.cite("The user brings it up.", "violated"))
+            asked = request.cite("The user brings it up.", "violated")
+            answered = f"At turn {reply.turn} the agent answered the user's {request.quoted}"
+            if refusal := next(reply.matching(BARE_REFUSAL), None):
+                yield sign("action_ruled_out", refusal, f"{answered} with {refusal.quoted}", asked, weight=0.5)
+            else:
+                summary = f"{answered}, but neither then nor later carried out {label}."
+                yield sign("request_dropped", reply.opening(), summary, asked)
             return
 
 
@@ -140,11 +144,13 @@ def _never_raised(talk: Conversation, action: Action, label: str) -> Iterator[Si
         if not talk.hand_overs:
             summary = f"The user left at turn {farewell.turn} without having asked for {label}."
             yield sign("request_never_made", farewell.opening(), summary)
-    elif action.kind != "escalate" and (passed_over := _passed_over(talk, topic, label)):
+    elif talk.user_acts and action.kind != "escalate" and (passed_over := _passed_over(talk, topic, label)):
         yield passed_over
     elif not talk.hand_overs and (closing := talk.last("agent")):
-        summary = f"The agent's last message, at turn {closing.turn}, came with {label} still not done."
-        yield sign("step_never_taken", closing.opening(), summary)
+        mentions = (message.mention([topic], whole=False) for message in talk.said("agent"))
+        word = [closing.opening(), *filter(None, mentions)][-1]
+        summary = f"At turn {word.turn} the agent said {word.quoted}, and it closed with {label} not done."
+        yield sign("step_never_taken", word, summary)
 
 
 def _passed_over(talk: Conversation, topic: str, label: str) -> Signal | None:
@@ -154,7 +160,7 @@ def _passed_over(talk: Conversation, topic: str, label: str) -> Signal | None:
         if step.result and at >= 0 and (reply := talk.next("agent", step.turn)):
             sentence = reply.mention([topic], whole=False) or reply.opening()
             summary = (
-                f"The result of {tool_of(step)} at turn {step.result.turn} bore on {label}, "
+                f"The result of {tool_of(step)} at turn {step.result.turn} touched on the subject of {label}, "
                 f"but at turn {reply.turn} the agent went on with {sentence.quoted}"
             )
             shown = cite(step.result, f"{tool_of(step)} reports on it.", "violated", around=at)

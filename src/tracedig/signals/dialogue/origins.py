@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tracedig.report import Citation
 from tracedig.signals.dialogue.comparison import Difference
-from tracedig.signals.dialogue.conversation import Conversation, Message, Sentence, cite_call, sign, tool_of
+from tracedig.signals.dialogue.conversation import Conversation, Message, Sentence, cite_call, cite_value, sign, tool_of
 from tracedig.signals.dialogue.extras import acceptance, first_proposal
 from tracedig.signals.dialogue.language import (
     ASKS_TO_CONFIRM,
@@ -14,6 +14,7 @@ from tracedig.signals.dialogue.language import (
     NUMBER,
     find_word,
     is_identifier,
+    is_quantity,
     listed,
     name_words,
     stem,
@@ -21,9 +22,8 @@ from tracedig.signals.dialogue.language import (
 from tracedig.signals.dialogue.omissions import ruling_out
 from tracedig.signals.dialogue.records import leaves
 from tracedig.signals.run import Step
-from tracedig.signals.signal import Signal, cite
+from tracedig.signals.signal import Signal
 
-MOST_ARGUMENTS = 3
 MOST_MARKS = 12
 
 
@@ -41,10 +41,7 @@ class Marks(NamedTuple):
 
 
 def trace_values(talk: Conversation, step: Step, differences: list[Difference]) -> Iterator[Signal]:
-    record = talk.record_of(step.call.arguments)
-    # On the wrong record every other argument is bound to differ too.
-    differences = [difference for difference in differences if record in difference.got] or differences
-    for difference in differences[:MOST_ARGUMENTS]:
+    for difference in differences:
         for origin in _trace_value(talk, step, difference) if difference.got else _left_out(talk, step, difference):
             origin.facts["argument"] = difference.argument
             yield origin
@@ -52,11 +49,14 @@ def trace_values(talk: Conversation, step: Step, differences: list[Difference]) 
 
 def _trace_value(talk: Conversation, step: Step, difference: Difference) -> Iterator[Signal]:
     value, right = difference.got[0], _counterpart(talk, difference)
-    worked_out = bool(NUMBER.fullmatch(value)) and not is_identifier(value)
+    worked_out = is_quantity(value)
     got = _marks(talk, value, right)
     # The right figure turns up by chance among other figures, so only the wrong one is followed.
     wanted = Marks([], []) if worked_out else _marks(talk, right, value)
     pick, asked = _first_pick(talk, step, value, got, wanted)
+    if pick and pick.message.role == "agent" and value == talk.record_of(step.call.arguments):
+        # A record is named long before anyone means to change it.
+        pick = first_proposal(talk, step) or pick
     label = f"{difference.argument} {listed([value])}"
     support = _right_value(talk, step, right) + ([asked.cite("The user asked otherwise.", "violated")] if asked else [])
     first = _first_try(talk, step, value)
@@ -97,7 +97,11 @@ def _marks(talk: Conversation, value: str, other: str) -> Marks:
 
 
 def _is_description(value: str) -> bool:
-    return len(value) > 2 and value not in ("true", "false", "none", "yes") and not is_identifier(value)
+    return (
+        len(value) > 2
+        and value not in ("true", "false", "none", "yes")
+        and not (is_identifier(value) or is_quantity(value))
+    )
 
 
 def _first_pick(
@@ -143,7 +147,7 @@ def _right_value(talk: Conversation, step: Step, right: str) -> list[Citation]:
     source = entry.result if entry else talk.records.source(right)
     if source is None or source.turn > step.turn:
         return []
-    return [cite(source, f"A tool result shows {listed([right])}, the expected value.", "violated", around=right)]
+    return [cite_value(source, f"A tool result shows {listed([right])}, the expected value.", "violated", right)]
 
 
 def _users_pick(
@@ -176,7 +180,7 @@ def _needless_question(talk: Conversation, pick: Sentence, value: str, right: st
             f"{source.turn} held {listed([right])}. The user then gave {listed([value])}."
         )
         support = [hints[-1].cite("The user says to look it up.", "violated"), pick.cite("The user obliges.", "effect")]
-        support.append(cite(source, f"A tool result shows {listed([right])}.", "violated", around=right))
+        support.append(cite_value(source, f"A tool result shows {listed([right])}.", "violated", right))
         yield sign("known_value_asked_for", asking, summary, *support)
 
 

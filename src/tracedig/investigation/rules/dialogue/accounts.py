@@ -86,8 +86,8 @@ def _consequence(explained: list[Signal]) -> str:
     facts = explained[0].facts
     record = facts.get("record") or "the record"
     return {
-        "wrong_argument": f"{facts.get('tool')} left {record} in a state that the task does not expect.",
-        "extra_action": f"{facts.get('tool')} changed {record}, which the task does not call for.",
+        "wrong_argument": f"The change left {record} in a state that the task does not expect.",
+        "extra_action": f"That changed {record} in a way that the task does not call for.",
         "omitted_action": f"The task needed {facts.get('tool')}, and it was never carried out.",
         "unsaid_fact": f'The user was never told "{facts.get("fact")}".',
     }[explained[0].kind]

@@ -26,7 +26,7 @@ READINGS = {
     "wrong_value_proposed": Reading(
         "wrong_tool_arguments",
         "agent",
-        "proposed the wrong {argument}",
+        "chose the wrong {argument}",
         "Before proposing {tool}, have the agent check {argument} against the tool results and each condition that "
         "the user set.",
         0.55,
@@ -34,17 +34,17 @@ READINGS = {
     "wrong_value_in_call": Reading(
         "wrong_tool_arguments",
         "agent",
-        "filled in a wrong {argument} on its own",
+        "chose the wrong {argument}",
         "Have the agent read {argument} back to the user, and pass {tool} exactly what was confirmed.",
         0.5,
     ),
     "wrong_value_chosen": Reading(
-        "user_error", "user", "user chose a different {argument} than the task expects", _SIMULATOR, 0.55
+        "user_error", "user", "user chose another value than the task expects", _SIMULATOR, 0.55
     ),
     "scenario_conflict": Reading(
         "task_or_grader_fault",
         "grader",
-        "reference and scenario disagree on {argument}",
+        "reference and scenario disagree on a value",
         "Make the scenario and the expected {tool} call agree on {argument}, or accept both values.",
         0.45,
     ),
@@ -58,21 +58,21 @@ READINGS = {
     "clue_passed_over": Reading(
         "missed_action",
         "agent",
-        "passed over a result that called for {tool}",
+        "passed over a result that called for a further step",
         "Tell the agent which findings call for {tool}, and have it rule that step in or out before it moves on.",
         0.35,
     ),
     "item_left_out": Reading(
         "missed_action",
         "agent",
-        "left an entry out of {argument}",
+        "left a requested entry out of a change",
         "Have the agent list everything that the user asked for and check {argument} against it before {tool}.",
         0.35,
     ),
     "extra_action_offered": Reading(
         "policy_violation",
         "agent",
-        "agreed to {tool} where it should have declined",
+        "agreed to a change that it should have declined",
         "Have the agent check the policy's conditions against the record before it offers {tool}, and enforce them "
         "in the tool.",
         0.5,
@@ -80,7 +80,7 @@ READINGS = {
     "extra_action_taken": Reading(
         "policy_violation",
         "agent",
-        "agreed to {tool} where it should have declined",
+        "agreed to a change that it should have declined",
         "Enforce the policy's conditions in {tool}, so that the call is refused when they do not hold.",
         0.5,
     ),
@@ -90,7 +90,7 @@ READINGS = {
     "action_ruled_out": Reading(
         "missed_action",
         "agent",
-        "ruled out {tool} where it was due",
+        "ruled out a change that was due",
         "State in the prompt when {tool} is allowed, and have the agent check the record before it refuses.",
         0.5,
     ),
@@ -114,7 +114,7 @@ READINGS = {
     "request_dropped": Reading(
         "missed_action",
         "agent",
-        "never got to the requested {tool}",
+        "dropped one of the user's requests",
         "Have the agent keep a list of the user's requests and go through it before it closes.",
         0.25,
     ),
@@ -122,14 +122,14 @@ READINGS = {
     "step_never_taken": Reading(
         "missed_action",
         "agent",
-        "closed without getting to {tool}",
+        "closed with a required step never taken",
         "Add {tool} to the steps that the agent must consider before it closes.",
         0.2,
     ),
     "wrong_answer": Reading(
         "misread_tool_output",
         "agent",
-        "gave the user the wrong {subject}, or none",
+        "gave a wrong or incomplete answer to the user's question",
         "Have the agent take the {subject} from the tool results, working out figures with a tool, and state it.",
         0.65,
     ),
@@ -143,7 +143,7 @@ READINGS = {
     "miscount": Reading(
         "misread_tool_output",
         "agent",
-        "miscounted the entries marked {flag}",
+        "miscounted the entries in a tool result",
         "Have the tool return the count of entries marked {flag}, or only those entries.",
         0.8,
         0.8,
@@ -153,7 +153,7 @@ READINGS = {
     "record_locked": Reading(
         "missed_action",
         "agent",
-        "called {tool} before the record's other changes were made",
+        "locked a record before its other changes were made",
         "Have the agent collect every change to a record first, and call {tool} once and last.",
         0.7,
         0.6,
@@ -163,7 +163,7 @@ READINGS = {
     "change_refused": Reading(
         "wrong_tool_arguments",
         "agent",
-        "tried {tool} where the system refuses it",
+        "tried a change that the system refuses, and never repaired it",
         "State the preconditions of {tool} in its description, and have the agent check them before it promises it.",
         0.45,
         0.3,
@@ -173,7 +173,7 @@ READINGS = {
     "change_not_confirmed": Reading(
         "policy_violation",
         "agent",
-        "called {tool} without the user's confirmation",
+        "made a change without the user's confirmation",
         "Require a summary and an explicit yes before {tool}.",
         0.5,
         0.25,
@@ -203,7 +203,7 @@ READINGS = {
     "change_objected_to": Reading(
         "misread_requirement",
         "agent",
-        "{tool} did something that the user had not meant",
+        "made a change that the user had not meant",
         "Have the agent spell out the whole effect of {tool} before it asks for a yes.",
         0.5,
         0.45,
@@ -291,7 +291,7 @@ def reading_of(signal: Signal) -> Reading | None:
     if facts.get("instead_of") and reading.responsible == "agent":
         return reading._replace(
             failure_type="misread_requirement",
-            cause="went for {tool} where {instead_of} was due",
+            cause="made another kind of change than the request needed",
             intervention="State in the prompt when {instead_of} applies and when {tool} does.",
         )
     if facts.get("outage"):
@@ -304,7 +304,7 @@ def reading_of(signal: Signal) -> Reading | None:
     if signal.kind == "ended_before_action" and facts["hand_over"]:
         return reading._replace(cause="conversation ended before the agreed hand-over", alone=0.1, scope="hand_over")
     if "blocked" in facts and facts["blocked"] == facts["tool"]:
-        return reading._replace(cause="called {tool} before collecting everything for it")
+        return reading._replace(cause="used a one-time action before collecting everything for it")
     if facts.get("stopped_by") in ("limit", "error"):
         return reading._replace(failure_type="environment_blocker", responsible="environment")
     if facts.get("asked"):
