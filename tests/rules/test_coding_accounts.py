@@ -96,6 +96,25 @@ def test_passing_runs_inform_the_diagnosis_only_when_revealed():
     assert "money" not in report_of(trace, "outcome").root_cause
 
 
+@pytest.mark.parametrize(
+    ("marker", "responsible"),
+    [("api_error", "environment"), ("denied", "environment"), ("never_ran", "agent"), ("interrupted", "user")],
+)
+def test_a_mishap_that_ends_the_run_is_its_root(marker, responsible):
+    report = report_of(Script().read("README").harness("It did not go through.", marker).trace(outcome="failure"))
+    assert (report.first_failure_turn, report.responsible) == (4, responsible)
+
+
+def test_a_run_cut_off_while_making_progress_blames_the_limit():
+    report = report_of(Script().read("a.py").read("b.py").trace(stopped_by="limit"), "nothing")
+    assert (report.verdict, report.responsible) == ("failure", "environment")
+
+
+def test_editing_an_installed_copy():
+    trace = Script().edit("/venv/site-packages/shop/totals.py", FIX).submit().trace(patch="", outcome="failure")
+    assert report_of(trace).cause == "edited an installed copy instead of the project"
+
+
 def test_a_lasting_outage_is_the_environments_fault():
     script = Script("Fetch the rates.").call("rates", {}, "Error: connection refused", failed=True).say("No luck.")
     report = report_of(script.trace(outcome="failure"))

@@ -102,6 +102,30 @@ def test_an_edit_is_unchecked_unless_something_runs_after_it():
     assert not turns(opened().edit("shop/totals.py", FIX).shell("pytest", "ok").trace(), "unchecked_edit")
 
 
+@pytest.mark.parametrize(("place", "proven"), [("shop/totals.py", True), ("repro.py", False)])
+def test_a_script_that_fails_at_the_limit_proves_failure_only_inside_the_changed_code(place, proven):
+    script = opened().edit("shop/totals.py", FIX).edit("repro.py", "import shop")
+    trace = run_script(script, f'File "{place}", line 3\nTypeError: bad', 1).trace(patch=PATCH, stopped_by="limit")
+    [check] = signals_of(trace, "failing_check")
+    assert (check.certainty >= 0.7) == proven
+
+
+def test_a_missing_test_runner_is_no_check():
+    trace = opened().edit("shop/totals.py", FIX).shell("pytest", "pytest: command not found", code=127).trace()
+    assert turns(trace, "unchecked_edit") == [4]
+
+
+def test_an_edit_that_was_rejected_and_touched_up_was_decided_at_its_first_try():
+    script = opened().edit("shop/totals.py", f" {FIX}", "Bad indent", failed=True).edit("shop/totals.py", FIX)
+    assert turns(script.trace(patch=PATCH), "decision") == [4]
+
+
+def test_an_import_before_the_fix_is_not_the_main_edit():
+    script = opened().edit("shop/totals.py", "import decimal").edit("shop/totals.py", FIX)
+    edits = signals_of(script.trace(patch=diff("shop/totals.py", "import decimal", FIX)), "surviving_edit")
+    assert [(edit.turn, edit.facts["place"]) for edit in edits] == [(4, 1), (6, 0)]
+
+
 def test_a_failure_is_dismissed_only_if_it_never_passes():
     def excused():
         return opened().edit("shop/totals.py", FIX).shell("pytest", "FAILED test_net", code=1).say("That is unrelated.")

@@ -103,6 +103,15 @@ def test_a_loop_that_the_agent_leaves_does_no_harm():
     assert (loop.recovered_at, loop.harm) == (26, None)
 
 
+@pytest.mark.parametrize(("exit_code", "proven"), [(1, True), (0, False)])
+def test_rechecking_an_edit_until_the_limit_proves_failure_only_if_the_check_fails(exit_code, proven):
+    script = Script().edit("tax.py", "return round(x)")
+    for _ in range(12):
+        script.read("tax.py").shell("python try.py", "10.004", code=exit_code)
+    [loop] = signals_of(script.trace(stopped_by="limit"), "loop")
+    assert (loop.certainty >= 0.7) == proven
+
+
 def test_a_very_long_loop_gives_a_handful_of_signals():
     script = Script()
     for number in range(5_000):

@@ -40,7 +40,7 @@ def find(run: Run) -> Iterator[Signal]:
     latest = {check.action: check for check in since}
     yield from _compared(first, [(before[action], check) for action, check in latest.items() if action in before])
     if since[-1].step.failed:
-        yield _failing_check(run, since, before.get(since[-1].action))
+        yield _failing_check(run, since[-1], before.get(since[-1].action))
     else:
         yield Signal(
             kind="passing_check",
@@ -66,15 +66,18 @@ def _first_check(check: Attempt) -> Signal:
     )
 
 
-def _failing_check(run: Run, since: list[Attempt], before: Attempt | None) -> Signal:
-    check = since[-1]
-    # A new script that fails once is as likely to be at fault as the change is.
-    established = before is not None or run.view(Workspace).is_suite(check)
+def _failing_check(run: Run, check: Attempt, before: Attempt | None) -> Signal:
+    workspace = run.view(Workspace)
+    suite = workspace.is_suite(check)
     if run.trace.stopped_by in ("limit", "error"):
-        retried = sum(other.step.failed and other.action == check.action for other in since) > 1
-        certainty = 0.75 if retried or (before and not before.step.failed) else 0.6
+        # The agent's own script may be what is wrong, unless it used to pass or it fails inside the changed code.
+        output = check.step.result.text[-2 * WINDOW :] if check.step.result else ""
+        # Tracebacks and compilers name a place as `File "path"` or `path:line`.
+        in_change = any(f'{fix.path}"' in output or f"{fix.path}:" in output for fix in workspace.fixes)
+        certainty = 0.75 if suite or in_change or (before and not before.step.failed) else 0.6
     else:
-        certainty = 0.45 if established else 0.3
+        # An agent that stops by choice may know that the failure is not its own.
+        certainty = 0.45 if suite or before else 0.3
     return Signal(
         kind="failing_check",
         turn=check.step.turn,

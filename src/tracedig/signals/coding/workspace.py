@@ -15,6 +15,7 @@ FileRole = Literal["source", "test", "scratch", "outside"]
 # An added line shorter than this could have come from any edit.
 TELLING_LINE = 12
 LINES_TRACED, FILES_TRACED = 30, 12
+TASK_LENGTH = 20_000
 
 _SCRATCH = re.compile(
     r"(?:^|[/_.-])(?:repro\w{0,9}|debug|scratch|te?mp|demo|verify|example|dummy|bug|issue)(?:[/_.\d-]|$)"
@@ -53,6 +54,7 @@ class Workspace:
         self.patch = None if run.trace.patch is None else read_patch(run.trace.patch)
         self._relative = {*(self.patch or ())}
         self._relative.update(p.removeprefix("./") for a in tried for p in a.step.call.paths if not p.startswith("/"))
+        self._task = run.trace.task[:TASK_LENGTH]
         self._names: dict[str, str] = {}
         self.roles: dict[str, FileRole] = {}
         self.opened: dict[str, Attempt] = {}  # files that were there before the run, by the call that first read them
@@ -94,10 +96,11 @@ class Workspace:
     def _role(self, path: str) -> FileRole:
         if _INSTALLED.search(path):
             return "outside"
+        folder, _, file_name = path.rpartition("/")
         patched = (self.patch or {}).get(path)
         if not patched.created if patched else path in self.opened:
-            return "test" if _TEST.search(path) else "source"
-        folder = path.rpartition("/")[0]
+            is_the_subject = "test" not in file_name and file_name in self._task
+            return "test" if _TEST.search(path) and not is_the_subject else "source"
         if is_incidental(path):
             return "scratch"
         if folder and folder in self._folders:

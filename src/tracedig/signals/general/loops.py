@@ -39,7 +39,7 @@ def find(run: Run) -> Iterator[Signal]:
             if max(counts.values()) >= FEWEST_STALE or all(attempt.fruitless for attempt in tried[start:end]):
                 escape = _escape(run, tried[end:], cut_off=cut_off, thread=thread)
                 stuck = thread is None and escape is None
-                certainty = _certainty(tried, tried[first:end], cut_off=cut_off) if stuck else 0.0
+                certainty = _certainty(tried, tried[first:end], max(counts.values()), cut_off=cut_off) if stuck else 0.0
                 yield _loop(tried[first:end], keys[first:end], escape, certainty)
 
 
@@ -149,11 +149,14 @@ def _changed_a_file(attempt: Attempt) -> bool:
     return attempt.step.kind == "edit" and not attempt.step.failed
 
 
-def _certainty(tried: list[Attempt], loop: list[Attempt], *, cut_off: bool) -> float:
-    """How surely a loop that never ends shows failure. After work on files, idling is only inefficiency."""
-    floundering = sum(attempt.fruitless for attempt in loop) >= MOSTLY * len(loop)
+def _certainty(tried: list[Attempt], loop: list[Attempt], times: int, *, cut_off: bool) -> float:
+    """How surely an endless loop shows failure. Work on files that last ran cleanly may be enough."""
+    floundering = max(times, sum(attempt.fruitless for attempt in loop)) >= MOSTLY * len(loop)
     if len(loop) >= LONG_LOOP and (floundering or not any(map(_changed_a_file, tried))):
         return 0.9
+    last_run = next((a for a in reversed(tried) if a.step.kind in ("run", "test") and a.step.result), None)
+    if len(loop) >= 2 * LONG_LOOP and cut_off and (last_run is None or last_run.step.failed):
+        return 0.75
     return 0.6 if cut_off else 0.5
 
 

@@ -58,6 +58,9 @@ def _mishap(marker: Marker, spell: list[Event], resumed_at: int | None) -> Signa
     words = f' ("{shorten(first.text)}")' if first.text.strip() else ""
     sequel = f"work resumed at turn {resumed_at}" if resumed_at else "no call worked after that"
     fatal = resumed_at is None and first.thread is None
+    # A trace that merely ends on one mishap may have been saved before the agent could try again.
+    if len(spell) == 1 and marker == "format_error":
+        certainty = min(certainty, 0.5)
     citations = [cite_line(first, f"{what}.", "mistake")]
     if times:
         citations.append(cite_line(last, f"It happens{times}."))

@@ -59,8 +59,8 @@ BREAKDOWNS: dict[str, tuple[Diagnosis, float]] = {
         0.3,
     ),
 }
-# These may be the right move in a conversation, where other rules judge them.
-RETREATS: dict[str, tuple[Diagnosis, float]] = {
+# How a conversation ends is for the rules on conversations to judge.
+ENDINGS: dict[str, tuple[Diagnosis, float]] = {
     "gave_up": (
         Diagnosis(
             "premature_escalation",
@@ -68,6 +68,15 @@ RETREATS: dict[str, tuple[Diagnosis, float]] = {
             ("Have the agent list what it has not yet tried before it may stop.",),
         ),
         0.2,
+    ),
+    "forced_stop": (
+        Diagnosis(
+            "environment_blocker",
+            "was stopped by a limit or a crash before it had finished",
+            ("If the run was still making progress, raise its step, cost or context limit and rerun it.",),
+            "environment",
+        ),
+        0.1,
     ),
     "escalation": (
         Diagnosis(
@@ -86,7 +95,7 @@ COMPACTED = Diagnosis(
 
 
 def explain(findings: Findings, *, conversation: bool) -> Iterator[Hypothesis]:
-    for kind, (diagnosis, score) in (BREAKDOWNS if conversation else BREAKDOWNS | RETREATS).items():
+    for kind, (diagnosis, score) in (BREAKDOWNS if conversation else BREAKDOWNS | ENDINGS).items():
         if root := next((signal for signal in findings.all(kind) if signal.recovered_at is None), None):
             yield account(root, findings, diagnosis, score if root.thread is None else score / 4)
     for lapse in findings.all("lost_context"):
