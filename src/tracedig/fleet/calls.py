@@ -27,7 +27,8 @@ def label(call: Event, length: int = EXCERPT_LENGTH) -> str:
 def content(call: Event) -> str:
     """Equal for two calls just when they ask for the same thing."""
     if call.command:
-        return call.command.strip()
+        # An editor's command may leave the file to whichever one is open.
+        return " ".join((call.command.strip(), *(call.paths if call.tool_kind == "edit" else ())))
     arguments = json.dumps(call.arguments, sort_keys=True, default=str) if call.arguments else call.text.strip()
     return f"{call.tool} {arguments}"
 
@@ -42,8 +43,11 @@ def inputs(call: Event) -> list[str]:
 
 def program(call: Event) -> str:
     """The tool, or for a shell the program that it starts, since one shell serves every purpose."""
+    name = call.tool or ""
     for part in _COMMAND_BREAK.split((call.command or "")[:_OPENING]):
-        words = [word for word in part.split() if "=" not in word and word not in _WRAPPERS and not word.isdigit()]
-        if words and words[0] not in _PREAMBLES:
-            return words[0].rpartition("/")[2].rstrip("0123456789.") or words[0]
-    return call.tool or ""
+        words = (word for word in part.split() if "=" not in word and word not in _WRAPPERS and not word.isdigit())
+        if first := next(words, None):
+            name = first.rpartition("/")[2].rstrip("0123456789.") or first
+            if name not in _PREAMBLES:
+                break
+    return name

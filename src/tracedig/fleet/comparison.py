@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 from typing import Literal
 
@@ -64,6 +64,7 @@ class Comparison(Struct, kw_only=True):
     runs_after: int
     pass_rate: Change
     causes: list[CauseChange]
+    failure_types: list[CauseChange]  # broader than causes, so a change in one shows with fewer tasks
     flipped: list[Flip]
     only_before: list[str]
     only_after: list[str]
@@ -88,7 +89,8 @@ def compare_evaluations(before: Evaluation, after: Evaluation) -> Comparison:
         runs_before=sum(old.runs for old, _ in pairs.values()),
         runs_after=sum(new.runs for _, new in pairs.values()),
         pass_rate=pass_rate,
-        causes=_cause_changes(pairs, before, after),
+        causes=_cause_changes(pairs, lambda trials: trials.causes, before, after),
+        failure_types=_cause_changes(pairs, lambda trials: trials.failure_types, before, after),
         flipped=list(_flips(pairs)),
         only_before=_in_order(before.tasks.keys() - after.tasks.keys()) if _several(before, after) else [],
         only_after=_in_order(after.tasks.keys() - before.tasks.keys()) if _several(before, after) else [],
@@ -145,10 +147,12 @@ def _verdict(gain: float, p_value: float) -> ChangeVerdict:
     return "improved" if gain > 0 else "regressed"
 
 
-def _cause_changes(pairs: _Pairs, before: Evaluation, after: Evaluation) -> list[CauseChange]:
-    names = sorted({cause for sides in pairs.values() for trials in sides for cause in trials.causes})
+def _cause_changes(
+    pairs: _Pairs, counts: Callable[[Trials], Counter[str]], before: Evaluation, after: Evaluation
+) -> list[CauseChange]:
+    names = sorted({cause for sides in pairs.values() for trials in sides for cause in counts(trials)})
     changes = [
-        _change([(old.causes[name] / old.runs, new.causes[name] / new.runs) for old, new in pairs.values()])
+        _change([(counts(old)[name] / old.runs, counts(new)[name] / new.runs) for old, new in pairs.values()])
         for name in names
     ]
     causes = [
@@ -156,8 +160,8 @@ def _cause_changes(pairs: _Pairs, before: Evaluation, after: Evaluation) -> list
             **structs.asdict(change),
             cause=name,
             responsible=_responsible(name, before, after),
-            failed_runs_before=sum(old.causes[name] for old, _ in pairs.values()),
-            failed_runs_after=sum(new.causes[name] for _, new in pairs.values()),
+            failed_runs_before=sum(counts(old)[name] for old, _ in pairs.values()),
+            failed_runs_after=sum(counts(new)[name] for _, new in pairs.values()),
             adjusted_p_value=adjusted,
             verdict=_verdict(-change.change, adjusted),
         )

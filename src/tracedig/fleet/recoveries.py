@@ -1,6 +1,7 @@
 """Names each error so that other runs can share the name, and tells what the agent did about it."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ _FAILED_TESTS = re.compile(r"\b[1-9]\d* failed\b|^FAILED\b")
 _COMPLAINT = re.compile(r"(?i)error|fail|fatal|not found|no such|denied|cannot|can't|invalid|unknown|timed out")
 # Quoted text, and any word with a digit or the shape of a path or an identifier.
 _PARTICULAR = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`[^`]*`|(?<![^\s(])[^\s(]*(?:[\d/]|\w[._]\w)[^\s:,)]*""")
+_MISSING_FILE = re.compile(r"(?i)\b(file|directory) \w+(?= not found)")
 
 
 class Recovery(Struct):
@@ -35,10 +37,11 @@ class Recovery(Struct):
 
 def find_recoveries(trace: Trace) -> Iterator[Recovery]:
     for name, thread in threads_of(trace).items():
+        user_turns = [event.turn for event in thread.events if event.role == "user"]
         for place, step in enumerate(thread.steps):
             if step.failed and step.result:
                 following = [s for s in thread.steps[place + 1 : place + 1 + WITHIN_CALLS] if informed_by(s, step)]
-                response, result = _response(step, following)
+                response, result = _response(step, following, user_turns)
                 yield Recovery(error_name(step.result.text), response, result, trace.trace_id, step.turn, name)
 
 
@@ -49,14 +52,16 @@ def error_name(output: str) -> str:
     if any(_FAILED_TESTS.search(line) for line in lines):
         return "tests failed"
     exceptions = (found[1] for line in reversed(lines) if (found := _EXCEPTION.match(line)))
-    line = next(exceptions, None) or next(filter(_COMPLAINT.search, lines), None)
-    return excerpt(_PARTICULAR.sub("…", line), NAME_LENGTH) if line else "failed with no error message"
+    message = next(exceptions, None) or next(filter(_COMPLAINT.search, lines), None)
+    if message is None:
+        return "failed with no error message"
+    return excerpt(_MISSING_FILE.sub(r"\1 …", _PARTICULAR.sub("…", message)).partition(". ")[0], NAME_LENGTH)
 
 
-def _response(failed: Step, following: Sequence[Step]) -> tuple[str, Result]:
+def _response(failed: Step, following: Sequence[Step], user_turns: Sequence[int]) -> tuple[str, Result]:
     if not following:
         return "made no further call", "unknown"
-    again = next_try(failed, following)
+    again = next_try(failed, following) or _sibling_tool(failed, following[0])
     if again is None:
         escalated = following[0].kind == "escalate"
         return "turned to a person" if escalated else "moved on to something else", "unknown"
@@ -64,9 +69,16 @@ def _response(failed: Step, following: Sequence[Step]) -> tuple[str, Result]:
     between = [step for step in following if step.index < again.index and not step.failed]
     retried = "repeated the call" if same else "changed the input"
     if not same and program(again.call) != program(failed.call):
-        retried = "used another program"
-    preparation = _preparation(between)
+        retried = "used another tool"
+    user_spoke = bisect(user_turns, failed.turn) < bisect(user_turns, again.turn)
+    preparation = "heard from the user" if user_spoke else _preparation(between)
     return f"{preparation}, then {retried}" if preparation else retried, result_of(again)
+
+
+def _sibling_tool(failed: Step, later: Step) -> Step | None:
+    """A tool whose name begins with the same two words, as `find_member_by_name` after `find_member_by_email`."""
+    first, second = ((step.call.tool or "").rpartition("__")[2].split("_") for step in (failed, later))
+    return later if first != second and len(first) > 2 and first[:2] == second[:2] else None
 
 
 def _preparation(steps: Sequence[Step]) -> str | None:

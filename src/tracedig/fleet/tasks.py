@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from msgspec import Struct, field
 
-from tracedig.fleet.standing import cause_of, outcome_of
+from tracedig.fleet.standing import UNEXPLAINED, cause_of, outcome_of
 from tracedig.report import Report
 
 _FILE_ENDINGS = {".json", ".jsonl", ".ndjson", ".traj", ".eval", ".parquet", ".gz", ".zst"}
@@ -18,6 +18,7 @@ class Trials(Struct):
     runs: int = 0
     passed: int = 0
     causes: Counter[str] = field(default_factory=Counter)
+    failure_types: Counter[str] = field(default_factory=Counter)
 
 
 class _Entry(Struct):
@@ -25,6 +26,7 @@ class _Entry(Struct):
     source: PurePath
     run_name: str  # within a file of several runs
     cause: str | None  # None for a pass
+    failure_type: str
 
 
 class Evaluation:
@@ -45,10 +47,12 @@ class Evaluation:
             return None
         self.outcomes_from_verdicts += report.outcome is None
         cause = cause_of(report) if outcome == "failure" else None
+        failure_type = UNEXPLAINED if cause == UNEXPLAINED else str(report.failure_type)
         if cause and report.responsible:
-            self.responsible.setdefault(cause, Counter())[report.responsible] += 1
+            for name in (cause, failure_type):
+                self.responsible.setdefault(name, Counter())[report.responsible] += 1
         source = PurePath(report.source or report.trace_id)
-        return _Entry(report.task_id, source, report.trace_id.partition("#")[2], cause)
+        return _Entry(report.task_id, source, report.trace_id.partition("#")[2], cause, failure_type)
 
 
 def _by_task(entries: list[_Entry]) -> dict[str, Trials]:
@@ -65,6 +69,7 @@ def _by_task(entries: list[_Entry]) -> dict[str, Trials]:
             trials.passed += 1
         else:
             trials.causes[entry.cause] += 1
+            trials.failure_types[entry.failure_type] += 1
     return tasks
 
 

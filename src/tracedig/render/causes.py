@@ -37,17 +37,18 @@ def top_causes(triage: Triage, count: int) -> RenderableType:
     return Group(*parts, *(Text(note, style="yellow") for note in caveats(triage)))
 
 
-def all_causes(triage: Triage) -> RenderableType:
-    """Every cause with its examples and intervention, under whoever was responsible."""
+def all_causes(triage: Triage, in_full: int) -> RenderableType:
+    """Every cause, under whoever was responsible, with examples and an intervention for each party's first few."""
     causes = triage.causes()
     parts: list[RenderableType] = [Text(_totals(triage), style="bold")]
     parts += [Text(note, style="yellow") for note in caveats(triage)]
     for responsible, heading in HEADINGS.items():
-        ranked = [(rank, cause) for rank, cause in enumerate(causes, 1) if cause.responsible == responsible]
-        if ranked:
-            runs = sum(cause.failed_runs for _, cause in ranked)
+        if ranked := [cause for cause in causes if cause.responsible == responsible]:
+            runs = sum(cause.failed_runs for cause in ranked)
             parts.append(Text(f"\n{heading}: {runs:,} of {counted(triage.failures, 'failed run')}", "bold underline"))
-            parts += [part for rank, cause in ranked for part in _entry(rank, cause)]
+            parts += [part for rank, cause in enumerate(ranked[:in_full], 1) for part in _entry(rank, cause)]
+            if rest := ranked[in_full:]:
+                parts += [Text(f"\n{len(rest):,} more, which a larger --top shows in full:"), _table(rest)]
     return Group(*parts)
 
 

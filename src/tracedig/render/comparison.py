@@ -13,13 +13,14 @@ from tracedig.fleet.comparison import CauseChange, Change, Comparison, Flip
 from tracedig.fleet.standing import outcome_of
 from tracedig.render.figures import counted
 from tracedig.render.safe import one_line
+from tracedig.render.spreadsheet import Row
 from tracedig.report import Report
 
 CSV_COLUMNS = (
     *("kind", "name", "verdict", "before", "after", "change"),
     *("interval_low", "interval_high", "p_value", "adjusted_p_value"),
 )
-MOST_ROWS = 30
+MOST_ROWS, MOST_CAUSES = 30, 10
 _VERDICTS = {
     "improved": ("Improved", "bold green"),
     "regressed": ("Regressed", "bold red"),
@@ -40,7 +41,7 @@ def evaluations(comparison: Comparison) -> RenderableType:
             f" with {counted(comparison.runs_before, 'run')} before and {comparison.runs_after:,} after.",
         ),
         *(Text(warning, style="yellow") for warning in comparison.warnings),
-        *_causes(comparison.causes),
+        *_causes(comparison),
     ]
     for direction, heading in (("regressed", "Tasks that got worse"), ("improved", "Tasks that got better")):
         parts += _flips(heading, [flip for flip in comparison.flipped if flip.direction == direction])
@@ -69,10 +70,10 @@ def two_runs(alignment: Alignment, before: Report, after: Report) -> RenderableT
     return Group(*parts)
 
 
-def csv_lines(comparison: Comparison) -> Iterator[dict[str, object]]:
+def csv_lines(comparison: Comparison) -> Iterator[Row]:
     yield {"kind": "pass_rate", "verdict": comparison.verdict, **_figures(comparison.pass_rate)}
-    for cause in comparison.causes:
-        yield {"kind": "cause", "name": cause.cause, **_figures(cause)}
+    for kind, causes in (("cause", comparison.causes), ("failure_type", comparison.failure_types)):
+        yield from ({"kind": kind, "name": cause.cause, **_figures(cause)} for cause in causes)
     for flip in comparison.flipped:
         before, after = flip.passed_before / flip.runs_before, flip.passed_after / flip.runs_after
         shares = {"before": round(before, 4), "after": round(after, 4), "change": round(after - before, 4)}
@@ -92,8 +93,8 @@ def _heading(text: str) -> Text:
     return Text(f"\n{text}", style="bold")
 
 
-def _rest(rows: int) -> list[Text]:
-    return [Text(f"and {rows - MOST_ROWS:,} more, which --json and --csv list", "dim")] if rows > MOST_ROWS else []
+def _rest(rows: int, shown: int = MOST_ROWS) -> list[Text]:
+    return [Text(f"and {rows - shown:,} more, which --json and --csv list", "dim")] if rows > shown else []
 
 
 def _points(change: Change) -> str:
@@ -105,18 +106,20 @@ def _p_value(value: float, name: str = "") -> str:
     return f"{name}< 0.001" if value < 0.001 else f"{name}{'= ' if name else ''}{value:.3f}"
 
 
-def _causes(causes: list[CauseChange]) -> Iterator[RenderableType]:
+def _causes(comparison: Comparison) -> Iterator[RenderableType]:
+    causes, types = comparison.causes, comparison.failure_types
     groups = {
         "Causes that shrank": [cause for cause in causes if cause.change < 0],
         "Causes that grew": [cause for cause in causes if cause.change > 0],
         "Causes that stayed": [cause for cause in causes if not cause.change],
+        "By failure type": types,
     }
     for heading, group in groups.items():
         if group:
-            yield from (_heading(heading), _cause_table(group[:MOST_ROWS]), *_rest(len(group)))
+            yield Group(_heading(heading), _cause_table(group[:MOST_CAUSES]), *_rest(len(group), MOST_CAUSES))
     if causes:
-        note = f"p is adjusted for {counted(len(causes), 'cause')}. Only a change marked * is beyond chance."
-        yield Text(note, style="dim")
+        tests = f"{counted(len(causes), 'cause')} or {counted(len(types), 'type')}"
+        yield Text(f"\nEach p is adjusted for testing {tests}. Only a change marked * is beyond chance.", style="dim")
 
 
 def _cause_table(causes: list[CauseChange]) -> Table:

@@ -18,7 +18,7 @@ MEANINGS: dict[Pattern, str] = {
     "verify": "A test, lint or type check within three calls of a change. It worked if the check passed.",
     "refine": "One file edited three or more times, with shrinking changes. It worked if the next check passed.",
     "chain": "A value from one call's output, new to the run, used in the next call. It worked if that call did.",
-    "decompose": "A plan, then its steps carried out in order. It worked if every step was done.",
+    "decompose": "A plan, then its steps carried out in order. It worked if the last step did, or all were ticked off.",
     "branch": "Changes abandoned by reset, checkout, stash or undo. It worked if the next change passed its check.",
     "escalate": "Turning to a person or an outside channel. It worked if the call went through.",
     "loop": "An identical call again, with nothing new done in between. It worked if a failing call came right.",

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 
 from tracedig.fleet.patterns.chains import chains
 from tracedig.fleet.patterns.changes import branches, refinements, verifications
+from tracedig.fleet.patterns.checklists import checklists
 from tracedig.fleet.patterns.escalations import escalations
 from tracedig.fleet.patterns.loops import loops
 from tracedig.fleet.patterns.occurrence import Hit, Occurrence, Thread
-from tracedig.fleet.patterns.plans import decompositions
+from tracedig.fleet.patterns.plans import written_plans
 from tracedig.fleet.patterns.retries import retries
 from tracedig.signals.run import Run
 from tracedig.trace import Trace
@@ -19,7 +20,8 @@ FINDERS: tuple[Callable[[Thread], Iterable[Hit]], ...] = (
     verifications,
     refinements,
     chains,
-    decompositions,
+    written_plans,
+    checklists,
     branches,
     escalations,
     loops,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedig.fleet.calls import content, label
+from tracedig.fleet.calls import content, label, program
 from tracedig.fleet.patterns.occurrence import Hit, Result, Thread, informed_by, result_of, turns_of
 from tracedig.signals.run import Step
 
@@ -31,45 +31,57 @@ def _stretches(thread: Thread) -> Iterator[list[tuple[str, Step]]]:
     user_turns = iter([event.turn for event in thread.events if event.role == "user"])
     next_user = next(user_turns, None)
     stretch: list[tuple[str, Step]] = []
-    last_seen: dict[str, int] = {}
+    last_done: dict[str, int] = {}
     for place, step in enumerate(thread.steps):
         asked = content(step.call)
-        is_new = place - last_seen.get(asked, -WITHIN_CALLS - 1) > WITHIN_CALLS
-        last_seen[asked] = place
-        fresh_start = step.kind == "wait" or (is_new and not step.failed and step.kind not in _CHANGES_NOTHING)
+        interrupted = step.kind == "wait"
         while next_user is not None and next_user < step.turn:
-            fresh_start, next_user = True, next(user_turns, None)
-        if fresh_start:
+            interrupted, next_user = True, next(user_turns, None)
+        if interrupted:
             yield stretch
             stretch = []
         stretch.append((asked, step))
+        if _is_deed(step):
+            if asked not in last_done or place - last_done[asked] > WITHIN_CALLS:
+                # The deed may both end a loop of failures and begin a loop of its own.
+                yield stretch
+                stretch = stretch[-1:]
+            last_done[asked] = place
     yield stretch
+
+
+def _is_deed(step: Step) -> bool:
+    return not step.failed and (step.kind not in _CHANGES_NOTHING or program(step.call) == "cd")
 
 
 def _repeated(stretch: list[tuple[str, Step]]) -> list[list[Step]]:
     """Each call's repeats, in order of first use. A call that works is repeated only while its answer stays."""
     groups: list[list[Step]] = []
     latest: dict[str, list[Step]] = {}
+    last_deed = -1
     for asked, step in stretch:
         group = latest.get(asked)
-        if group and _repeats(step, group[-1]):
+        if group and _repeats(step, group[-1], last_deed):
             group.append(step)
         else:
             latest[asked] = [step]
             groups.append(latest[asked])
+        last_deed = step.index if _is_deed(step) else last_deed
     return [group for group in groups if len(group) >= (2 if group[0].failed else FEWEST_IF_WORKING)]
 
 
-def _repeats(step: Step, previous: Step) -> bool:
+def _repeats(step: Step, previous: Step, last_deed: int) -> bool:
     if step.index - previous.index > WITHIN_CALLS or not informed_by(step, previous):
         return False
-    return previous.failed or bool(step.result and previous.result and step.result.text == previous.result.text)
+    if previous.failed and previous.index > last_deed:
+        return True
+    return bool(step.result and previous.result and step.result.text == previous.result.text)
 
 
 def _loop(cycle: list[list[Step]]) -> Hit:
     longest = max(cycle, key=len)
-    failing = [repeats for repeats in cycle if repeats[0].failed]
-    result: Result = result_of(max((r[-1] for r in failing), key=lambda step: step.index)) if failing else "failed"
+    failing = [repeats[-1] for repeats in cycle if repeats[0].failed]
+    result: Result = "worked" if failing and all(result_of(last) == "worked" for last in failing) else "failed"
     others = f", in a cycle of {len(cycle)} calls" if len(cycle) > 1 else ""
     turns = turns_of(step for repeats in cycle for step in repeats)
     return Hit("loop", turns, result, f"{len(longest)} times{others}: {label(longest[0].call)}")

@@ -8,8 +8,7 @@ from tracedig.fleet.patterns.occurrence import Hit, Thread, informed_by, result_
 from tracedig.signals.run import Step
 
 WITHIN_CALLS = 3
-# Shares of their words that two inputs must have in common to be tries at one thing.
-ALIKE_LATER, ALIKE_WITH_OTHER_PROGRAM = 0.5, 0.6
+ALIKE = 0.5  # the share of their words that two inputs have in common when they are tries at one thing
 LABEL_LENGTH = 90
 _COMPARED_LENGTH = 2000
 _WORD = re.compile(r"[^\W_]+")
@@ -41,10 +40,10 @@ def _same_aim(failed: Step, later: Step, *, at_once: bool) -> bool:
     if failed.call.tool != later.call.tool:
         return False
     if program(failed.call) != program(later.call):
-        return at_once and failed.kind == later.kind and _likeness(failed, later) >= ALIKE_WITH_OTHER_PROGRAM
+        return at_once and failed.kind == later.kind and _likeness(failed, later) >= ALIKE
     if failed.kind == "edit" and failed.call.paths and later.call.paths and _names(failed) & _names(later):
         return later.kind == "edit"
-    return failed.kind == later.kind and (at_once or _likeness(failed, later) >= ALIKE_LATER)
+    return failed.kind == later.kind and (at_once or _likeness(failed, later) >= ALIKE)
 
 
 def _names(step: Step) -> set[str]:
