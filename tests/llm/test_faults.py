@@ -82,8 +82,12 @@ def test_a_bad_reply_is_paid_for_and_repaired(model, reply, told):
     assert (session.spent.calls, session.spent.input_tokens) == (2, 200)
 
 
-def test_replies_that_stay_cut_off_name_the_flag():
-    with serving(in_turn(Say("{", "cut_off"))) as (_, session), pytest.raises(ModelError, match="--segment-max-tokens"):
+@pytest.mark.parametrize(("context", "flag"), [(128_000, "--segment-max-tokens"), (8_000, "--context-tokens")])
+def test_replies_that_stay_cut_off_name_the_flag(context, flag):
+    with (
+        serving(in_turn(Say("{", "cut_off")), context_tokens=context) as (_, session),
+        pytest.raises(ModelError, match=flag),
+    ):
         session.asker().ask(question(small=True))
 
 

@@ -34,6 +34,11 @@ def test_an_error_is_text_and_keeps_what_came_before(sandbox):
     assert sandbox.run("kept").output == "1\n"
 
 
+def test_the_models_code_raises_no_warning_here(sandbox, recwarn):
+    assert sandbox.run("import re\nre.findall('\\d', 'a1')").output == "['1']\n"
+    assert not recwarn.list
+
+
 def test_the_listed_modules_are_there(sandbox):
     listed = re.sub(r"\(.*?\)", "", LANGUAGE_GAPS.partition("You can import ")[2].partition(".")[0])
     assert sandbox.run(f"import {listed.replace(' and ', ', ')}").error is None

@@ -85,7 +85,7 @@ class Asker:
                 request = first.repair(attempt, reply.text, problems, self._input_room(question.small))
             if not all_old:
                 break
-        raise ModelError(_failure(reply, problems, question.small), question.stage)
+        raise ModelError(_failure(reply, problems, self._limiting_flag(question.small)), question.stage)
 
     def _first_request(self, question: Question[T]) -> Request:
         # A question slightly over its room still leaves enough for a repair to name the problems.
@@ -123,6 +123,11 @@ class Asker:
             call.reply, call.spend = reply.text, reply.spend
         return call
 
+    def _limiting_flag(self, small: bool) -> str:
+        if reply_limit(self._settings, small) == self._settings.context_tokens // 4:
+            return "--context-tokens, of which a reply may take a quarter"
+        return "--segment-max-tokens" if small else "--root-max-tokens"
+
     def _input_room(self, small: bool) -> int:
         return self._settings.context_tokens - reply_limit(self._settings, small)
 
@@ -132,10 +137,10 @@ def _mildness(stop: TracedigError) -> tuple[bool, bool, bool]:
     return isinstance(stop, Paused), isinstance(stop, BudgetExhausted), isinstance(stop, AwaitingAnswers)
 
 
-def _failure(last: Reply, problems: list[str], small: bool) -> str:
+def _failure(last: Reply, problems: list[str], limiting_flag: str) -> str:
     reason = one_line("; ".join(problems), 400)
     if last.ending == "refused":
         return reason
     if last.ending == "cut_off":
-        reason = f"the reply was cut off; raise --{'segment' if small else 'root'}-max-tokens"
+        reason = f"the reply was cut off; raise {limiting_flag}"
     return f"no valid answer in {ATTEMPTS} attempts: {reason}"

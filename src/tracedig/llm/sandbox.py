@@ -1,6 +1,7 @@
 """A persistent Python REPL for model-written code, in pydantic-monty: no files, no network, limited time and memory."""
 
 import ast
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -170,8 +171,10 @@ class _Clipped:
 
 def _showing_last_value(code: str) -> str:
     """Print a last expression inside the sandbox: brought out here, a set would change order from run to run."""
+    # Python would warn the user about an escape such as "\d" in the model's code.
+    warnings.filterwarnings("ignore", module="<cell>")
     try:
-        statements = ast.parse(code).body
+        statements = ast.parse(code, "<cell>").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return code
     if not statements or not isinstance(last := statements[-1], ast.Expr):
