@@ -33,6 +33,11 @@ def test_tables_as_people_save_them(runs, table):
     assert outcomes(table) == (["success", "failure"], [])
 
 
+def test_accents_match_however_they_are_composed():
+    write("runs/cafe\u0301.json", chat())
+    assert outcomes("caf\u00e9.json,pass\n") == (["success"], [])
+
+
 def test_an_outcome_that_matches_no_trace_is_reported(runs):
     warning = "outcomes.csv: 1 outcome matches no trace: c.json"
     assert outcomes("a.json,pass\nb.json,\nc.json,fail\n") == (["success", None], [warning])

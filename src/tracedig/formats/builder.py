@@ -84,7 +84,7 @@ class TraceBuilder:
         if text is None:
             text = arguments if isinstance(arguments, str) else json_text(arguments or {})
         event = Event(self._turn(), role, "call", text, self.thread, tool=tool, call_id=call_id, **details)
-        event.arguments = _encodable(embedded_object(arguments))
+        event.arguments = None if arguments is None else _encodable(embedded_object(arguments))
         event.command = command and clean(command)
         event.tool_kind = kind
         if not expects_result:
@@ -152,7 +152,8 @@ class TraceBuilder:
     def _classify(self) -> None:
         events = self.trace.events
         for index, event in enumerate(events):
-            event.text = clean(event.text)
+            if not event.text.isascii():
+                event.text = clean(event.text)
             if event.kind == "call":
                 effect = describe(event)
                 if event.pair is None:

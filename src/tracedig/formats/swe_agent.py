@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from tracedig.formats.builder import TraceBuilder
@@ -80,6 +81,7 @@ class _Session:
     def __init__(self) -> None:
         self.builder = TraceBuilder("swe_agent")
         self._open_file: str | None = None
+        self._task_given = False
         self._awaiting_result = False
 
     def add_steps(self, steps: list[Any]) -> None:
@@ -100,11 +102,11 @@ class _Session:
 
     def add_messages(self, messages: list[Any]) -> None:
         builder = self.builder
-        for index, message in enumerate(messages):
+        for message, following in zip_longest(messages, messages[1:]):
             builder.next_turn()
             if isinstance(message, dict) and message.get("is_demo"):
                 builder.skip("demonstration")
-            elif isinstance(message, dict) and self._add_message(message, dig(messages, index + 1)):
+            elif isinstance(message, dict) and self._add_message(message, following):
                 builder.read()
             else:
                 builder.not_understood(message)
@@ -115,23 +117,24 @@ class _Session:
             self.builder.text("system", _text(content))
         elif role in ("ai", "assistant"):
             self._add_reply(message, _text(content), following)
-        elif role == "tool" or (role == "user" and self.builder.trace.task):
-            self._observe(content, as_id(dig(message, "tool_call_ids", 0)))
+        elif role == "tool" or (role == "user" and self._task_given):
+            self._observe(content, as_id(dig(message, "tool_call_ids", 0)) if role == "tool" else None)
         elif role == "user":
-            self.builder.trace.task = self.builder.text("user", _text(content)).text
+            self.builder.text("user", _text(content))
+            self.builder.trace.task, self._task_given = _text(content), True
         else:
             return False
         return True
 
     def _add_reply(self, message: dict[str, Any], text: str, following: Any) -> None:
-        calls = as_list(message.get("tool_calls"))
-        if len(calls) > 1 or (calls and not message.get("action")):
+        calls, action = message.get("tool_calls"), message.get("action")
+        if calls and (len(as_list(calls)) > 1 or not action):
             add_message(self.builder, message, embedded=False)
             self._awaiting_result = True
         elif as_str(_content(as_dict(following))).startswith(_FORMAT_COMPLAINTS):
             self._act(text, "")
-        elif action := as_str(message.get("action")).strip():
-            self._act(as_str(message.get("thought", text)), action, as_id(dig(calls, 0, "id")))
+        elif isinstance(action, str) and action.strip():
+            self._act(as_str(message.get("thought", text)), action.strip(), as_id(dig(calls, 0, "id")))
         else:
             thought, action, afterword = _split_at_last_fence(text)
             self._act(thought, action)

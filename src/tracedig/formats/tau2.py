@@ -18,9 +18,8 @@ from tracedig.formats.values import (
     dig,
     epoch,
     outcome_of,
-    usage_of,
 )
-from tracedig.trace import Action, Reference, Role, StoppedBy, Trace
+from tracedig.trace import Action, Reference, Role, StoppedBy, Trace, Usage
 
 _ROLES: dict[str, Role] = {"assistant": "agent", "user": "user", "system": "system"}
 _ENDINGS: dict[str, StoppedBy] = {"user_stop": "user", "agent_stop": "agent", "max_steps": "limit", "timeout": "limit"}
@@ -97,8 +96,13 @@ def _add_message(builder: TraceBuilder, message: dict[str, Any]) -> bool:
         tool = as_str(body.get("name")) or "unknown"
         builder.call(tool, body.get("arguments"), call_id=as_id(call.get("id")), role=role, time=time)
     # The simulated user's tokens are not the agent's.
-    if role == "agent" and message.get("usage"):
-        events[start].usage = usage_of(message["usage"], message.get("cost"))
+    if role == "agent" and (usage := as_dict(message.get("usage"))):
+        events[start].usage = Usage(
+            as_int(usage.get("prompt_tokens")) or 0,
+            as_int(usage.get("completion_tokens")) or 0,
+            as_int(as_dict(usage.get("prompt_tokens_details")).get("cached_tokens") or 0) or 0,
+            as_float(message.get("cost")),
+        )
     return True
 
 

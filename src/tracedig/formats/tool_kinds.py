@@ -63,10 +63,15 @@ _SUB_COMMANDS: dict[str, ToolKind] = _table(
     read="view read", edit="create str_replace insert write", revert="undo_edit"
 )
 _COMMAND_KEYS = ("command", "cmd", "commands", "keystrokes", "script", "code", "chars", "input")
-_PATH_KEYS = ("file_path", "path", "filePath", "absolute_path", "filename", "file_name", "file", "target_file")
-_PATH_KEYS_IN_ORDER = (*_PATH_KEYS, "notebook_path", "dir_path", "dir", "directory", "paths", "files")
-_CHANGE_KEYS = ("new_string", "new_str", "newString", "new_text", "new", "file_text", "content", "contents")
-_CHANGE_KEYS_IN_ORDER = (*_CHANGE_KEYS, "new_source", "replacement_text", "replace", "code_edit", "text")
+_PATH_KEYS = (
+    *("file_path", "path", "filePath", "absolute_path", "filename", "file_name", "file", "target_file"),
+    *("notebook_path", "dir_path", "dir", "directory", "paths", "files"),
+)
+_ANY_PATH_KEY = frozenset(_PATH_KEYS)
+_CHANGE_KEYS = (
+    *("new_string", "new_str", "newString", "new_text", "new", "file_text", "content", "contents", "new_source"),
+    *("replacement_text", "replace", "code_edit", "text"),
+)
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 
 
@@ -153,7 +158,9 @@ def _command(arguments: dict[str, Any]) -> str | None:
 
 
 def _paths(arguments: dict[str, Any]) -> tuple[str, ...]:
-    for key in _PATH_KEYS_IN_ORDER:
+    if _ANY_PATH_KEY.isdisjoint(arguments):
+        return ()
+    for key in _PATH_KEYS:
         if value := arguments.get(key):
             return tuple(path for path in (value if isinstance(value, list) else [value]) if isinstance(path, str))
     return ()
@@ -162,7 +169,7 @@ def _paths(arguments: dict[str, Any]) -> tuple[str, ...]:
 def _change(arguments: dict[str, Any]) -> str | None:
     edits = arguments.get("edits")
     parts = [edit for edit in edits if isinstance(edit, dict)] if isinstance(edits, list) else [arguments]
-    texts = [text for part in parts if (text := _first_text(part, _CHANGE_KEYS_IN_ORDER)) is not None]
+    texts = [text for part in parts if (text := _first_text(part, _CHANGE_KEYS)) is not None]
     return "\n".join(texts) if texts else None
 
 

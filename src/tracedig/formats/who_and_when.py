@@ -92,9 +92,7 @@ class _Team:
                 if before := text[shown : opener.start()].strip():
                     self.builder.text("agent", before, speaker=speaker)
                 code, shown = text[opener.end() : closer.start()], position
-                calls.append(
-                    self.builder.call(language or "python", text=code, command=code, kind="run", speaker=speaker)
-                )
+                calls.append(self.builder.call(language or "python", text=code, command=code, speaker=speaker))
         if rest := text[shown:].strip():
             self.builder.text("agent", rest, speaker=speaker)
         return calls

@@ -14,6 +14,7 @@ from tracedig.loading.containers import OverLimit
 
 _PROBED_LINES = 50
 _DOCUMENT_START = re.compile(rb'\s*(\{\s*("|\}|$)|\[\s*([\[\]{"]|$))')
+_LAST_TOKEN = re.compile(r"[\w\\.+-]{0,12}+\s*+")
 _BETWEEN_DOCUMENTS = re.compile(r"[\s,]*")
 
 Line = tuple[int, bytes]
@@ -164,6 +165,6 @@ def _drain(lines: list[Line]) -> Iterator[Line]:
 
 
 def _explain(error: json.JSONDecodeError) -> str:
-    if error.msg.startswith("Unterminated") or len(error.doc.rstrip()) - error.pos < len("false"):
+    if error.msg.startswith("Unterminated") or _LAST_TOKEN.fullmatch(error.doc, error.pos):
         return f"the JSON is cut off at line {error.lineno}"
     return f"not valid JSON at line {error.lineno}, column {error.colno} ({error.msg.removesuffix(' at').lower()})"

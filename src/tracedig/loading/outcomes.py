@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -57,11 +58,11 @@ class Outcomes:
         index: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for trace_id, source, task_id in traces:
             for entry in dict.fromkeys(_known_as(trace_id, source, task_id)):
-                index[entry].append(trace_id)
+                index[_composed(entry)].append(trace_id)
         resolved: dict[str, Outcome] = {}
         unmatched = []
         for key, outcome in self._stated.items():
-            matches = next((index[entry] for entry in self._meanings(key) if entry in index), None)
+            matches = next((index[entry] for entry in map(_composed, self._meanings(key)) if entry in index), None)
             if matches is None:
                 unmatched.append(key)
             elif len(matches) > 1:
@@ -102,6 +103,11 @@ def _known_as(trace_id: str, source: str, task_id: str | None) -> Iterator[tuple
         tail = "/".join(parts[start:])
         for spelling in (tail, without_extension(tail)):
             yield from (("tail", spelling), ("tail", spelling + run))
+
+
+def _composed(entry: tuple[str, str]) -> tuple[str, str]:
+    """macOS spells the accents in file names as separate characters."""
+    return entry[0], unicodedata.normalize("NFC", entry[1])
 
 
 def _text_of(path: str) -> str:

@@ -1,6 +1,5 @@
 """The few file operations that loading needs, on local paths and fsspec URLs alike."""
 
-import hashlib
 import os
 import posixpath
 import re
@@ -65,6 +64,8 @@ def open_binary(path: str) -> BinaryIO:
 
 def fingerprint(path: str) -> str:
     """A hash of a file's bytes or of a folder's listing, or a constant for a path that cannot be read."""
+    import hashlib
+
     try:
         found = kind(path)
         if found == "folder":

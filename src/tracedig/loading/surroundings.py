@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, BinaryIO
 
 from tracedig.errors import InputError
@@ -18,15 +19,26 @@ class Surroundings:
     """The `Origin` of an input. A pipe has nothing around it."""
 
     def __init__(self, file: Input, limits: Limits) -> None:
-        self._own = storage.canonical(file.source)
-        self._folder = None if file.data is not None else storage.canonical(os.path.dirname(file.source) or ".")
+        self._file = file
         self._limits = limits
         self._faults: dict[str, str] = {}
         self.name = os.path.basename(file.source)
-        self.folder_name = os.path.basename(self._folder or "")
         # Dictionaries, as sets that keep their order.
         self.touched: dict[str, None] = {}
         self.claimed: dict[str, None] = {}
+
+    # Most readers never look around, and resolving a path costs a system call for each of its folders.
+    @cached_property
+    def _own(self) -> str:
+        return storage.canonical(self._file.source)
+
+    @cached_property
+    def _folder(self) -> str | None:
+        return None if self._file.data is not None else storage.canonical(os.path.dirname(self._file.source) or ".")
+
+    @property
+    def folder_name(self) -> str:
+        return os.path.basename(self._folder or "")
 
     def json(self, path: str) -> Any | None:
         def decode(stream: BinaryIO, location: str) -> Any:
