@@ -58,6 +58,20 @@ def test_a_failing_last_check_leaves_a_submitted_run_in_doubt():
     assert report_of(trace, "nothing").verdict == "inconclusive"
 
 
+def test_a_test_that_the_agent_pursued_and_never_fixed_proves_failure():
+    script = Script().read("shop/totals.py").shell("pytest", "FAILED test_net", code=1)
+    for name in ("floor", "ceil", "trunc", "round"):
+        script.edit("shop/totals.py", f"return {name}(net_total)").shell("pytest", "FAILED test_net", code=1)
+    report = report_of(script.say("Done.").trace(stopped_by="agent"), "nothing")
+    assert (report.verdict, report.first_failure_turn) == ("failure", 6)
+
+
+def test_closing_the_run_does_not_repair_a_loop_of_dead_ends():
+    report = report_of(looping(Script(), rounds=6).say("That is all.").trace(outcome="failure"))
+    assert (report.first_failure_turn, report.failure_type) == (2, "repeated_invalid_command_loop")
+    assert report.confidence > 0.5
+
+
 def test_a_guessed_name_that_feeds_the_loop_comes_before_it():
     script = with_script("import shop_core", "ModuleNotFoundError: No module named 'shop_core'", exit_code=1)
     report = report_of(looping(script, "locate shop_core").trace(patch="", stopped_by="limit", outcome="failure"))

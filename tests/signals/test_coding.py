@@ -110,6 +110,19 @@ def test_a_script_that_fails_at_the_limit_proves_failure_only_inside_the_changed
     assert (check.certainty >= 0.7) == proven
 
 
+def test_a_claim_of_success_is_unverified_unless_something_ran():
+    def fixed():
+        return opened().edit("shop/totals.py", FIX)
+
+    assert turns(fixed().say("All tests pass.").trace(), "unverified_claim") == [6]
+    assert not turns(fixed().shell("pytest", "ok").say("All tests pass.").trace(), "unverified_claim")
+
+
+def test_backups_and_removed_files_do_not_survive():
+    script = opened().shell("cp shop/totals.py shop/totals.old").edit("probe.py", "value = compute()")
+    assert turns(script.shell("rm probe.py").edit("shop/totals.py", FIX).trace(), "surviving_edit") == [10]
+
+
 def test_a_missing_test_runner_is_no_check():
     trace = opened().edit("shop/totals.py", FIX).shell("pytest", "pytest: command not found", code=127).trace()
     assert turns(trace, "unchecked_edit") == [4]

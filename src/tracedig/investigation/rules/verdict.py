@@ -27,6 +27,7 @@ def verify_control(case: Case) -> Control:
         reason = f"{worst.summary} That alone does not prove that the task failed."
         return Control(verdict="inconclusive", reason=reason, citations=worst.citations, confidence=worst.certainty)
     reason = "The turns show no unmet request, wrong change of state, policy violation or unresolved escalation."
+    reason += " A wrong result that only a grader would notice is not ruled out."
     return Control(verdict="no_failure", reason=reason, confidence=0.6)
 
 

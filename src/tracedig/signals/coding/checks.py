@@ -7,8 +7,12 @@ from tracedig.signals.coding.edits import cite_edit
 from tracedig.signals.coding.workspace import Edit, Workspace
 from tracedig.signals.folding import without_numbers
 from tracedig.signals.general.attempts import WINDOW, Attempt
+from tracedig.signals.general.endings import success_claim
 from tracedig.signals.run import Run
-from tracedig.signals.signal import Signal, cite
+from tracedig.signals.signal import Signal, cite, shorten
+
+# A test that is rerun this often after the first edit is the one that the agent set out to fix.
+PURSUED = 4
 
 _EXCUSE = re.compile(
     r"unrelated|not related|pre-?existing|not caused by|(?:safely|can) (?:be )?ignore|is expected|flaky"
@@ -34,13 +38,14 @@ def find(run: Run) -> Iterator[Signal]:
             weight=0.4,
             citations=[cite_edit(last, "Nothing is run after this edit.")],
         )
+        yield from _unverified_claim(run, last)
     if not since:
         return
     yield _first_check(since[0])
     latest = {check.action: check for check in since}
     yield from _compared(first, [(before[action], check) for action, check in latest.items() if action in before])
     if since[-1].step.failed:
-        yield _failing_check(run, since[-1], before.get(since[-1].action))
+        yield _failing_check(run, since, before.get(since[-1].action))
     else:
         yield Signal(
             kind="passing_check",
@@ -52,6 +57,20 @@ def find(run: Run) -> Iterator[Signal]:
             facts={"suite": int(any(workspace.is_suite(check) and not check.step.failed for check in since))},
         )
     yield from _dismissed(run, [check for check in latest.values() if check.step.failed])
+
+
+def _unverified_claim(run: Run, fix: Edit) -> Iterator[Signal]:
+    words = run.last_words
+    if words is None or words.turn <= fix.turn or (at := success_claim(words)) is None:
+        return
+    claim = cite(words, "The agent reports a success that it has not checked.", around=at)
+    yield Signal(
+        kind="unverified_claim",
+        turn=words.turn,
+        summary=f'The agent reported "{shorten(claim.quote)}" without running anything after turn {fix.turn}.',
+        weight=0.4,
+        citations=[claim],
+    )
 
 
 def _first_check(check: Attempt) -> Signal:
@@ -66,8 +85,8 @@ def _first_check(check: Attempt) -> Signal:
     )
 
 
-def _failing_check(run: Run, check: Attempt, before: Attempt | None) -> Signal:
-    workspace = run.view(Workspace)
+def _failing_check(run: Run, since: list[Attempt], before: Attempt | None) -> Signal:
+    workspace, check = run.view(Workspace), since[-1]
     suite = workspace.is_suite(check)
     if run.trace.stopped_by in ("limit", "error"):
         # The agent's own script may be what is wrong, unless it used to pass or it fails inside the changed code.
@@ -75,6 +94,8 @@ def _failing_check(run: Run, check: Attempt, before: Attempt | None) -> Signal:
         # Tracebacks and compilers name a place as `File "path"` or `path:line`.
         in_change = any(f'{fix.path}"' in output or f"{fix.path}:" in output for fix in workspace.fixes)
         certainty = 0.75 if suite or in_change or (before and not before.step.failed) else 0.6
+    elif suite and before and _same_verdict(before, check) and _times_failed(check, since) >= PURSUED:
+        certainty = 0.75
     else:
         # An agent that stops by choice may know that the failure is not its own.
         certainty = 0.45 if suite or before else 0.3
@@ -88,6 +109,10 @@ def _failing_check(run: Run, check: Attempt, before: Attempt | None) -> Signal:
         harm="unmet_request",
         certainty=certainty,
     )
+
+
+def _times_failed(check: Attempt, checks: list[Attempt]) -> int:
+    return sum(other.step.failed and other.action == check.action for other in checks)
 
 
 def _compared(fix: Edit, pairs: list[tuple[Attempt, Attempt]]) -> Iterator[Signal]:

@@ -24,8 +24,8 @@ _TEST = re.compile(
     r"(?:^|/)(?:tests?|testing|__tests__|spec)/|(?:^|/)(?:test_|conftest\.|tests?\.)|[._](?:test|spec)\.\w+$"
 )
 _INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/|^/(?:etc|usr/(?:local/)?(?:lib|bin))/")
-_HOUSEKEEPING = frozenset(
-    "cd pwd echo export source mkdir chmod ln rm cp mv git pip pip3 conda apt apt-get which kill tar unzip".split()
+_HOUSEKEEPING = re.compile(
+    r"cd|pwd|echo|export|source|mkdir|chmod|ln|rm|cp|mv|git|pip3?|conda|apt(?:-get)?|which|kill|tar"
 )
 _DID_NOT_START = re.compile(r"command not found|No module named \w|can't open file")
 
@@ -121,18 +121,24 @@ class Workspace:
                 self._folders.add(path.rpartition("/")[0])
         elif step.kind == "edit":
             self.edits += [Edit(attempt, path, self.role(path)) for path in paths]
+            if attempt.program == "rm":
+                self._reverted.update((path, step.index) for path in paths)
         elif step.kind == "revert" and "stash" not in attempt.action:
             for path in paths or ["."]:
                 self._reverted[path] = step.index
 
     def _surviving(self, tried: list[Attempt]) -> list[Edit]:
         if self.patch is None:
-            kept = [edit for edit in self.edits if edit.role != "scratch" and not self._undone(edit)]
-            return [Edit(edit.attempt, edit.path, edit.role, _first_line(edit.attempt)) for edit in kept]
+            return [_as_written(edit) for edit in self.edits if self._lasts(edit)]
         files = [(path, file) for path, file in self.patch.items() if self.role(path) in ("source", "test")]
         writers = [a for a in tried if a.step.kind in ("edit", "run") and (a.step.kind == "run" or not a.step.failed)]
         found = [edit for path, file in files[:FILES_TRACED] for edit in self._authors(path, file, writers)]
         return sorted(found, key=lambda edit: edit.index)
+
+    def _lasts(self, edit: Edit) -> bool:
+        """Copying or removing what the agent never read is tidying, not a change to the project."""
+        substantial = edit.attempt.step.call.change is not None or edit.path in self.opened
+        return substantial and edit.role != "scratch" and not self._undone(edit)
 
     def _undone(self, edit: Edit) -> bool:
         return edit.index < max(self._reverted.get(edit.path, -1), self._reverted.get(".", -1))
@@ -158,7 +164,7 @@ def _exercises_code(attempt: Attempt) -> bool:
     if not attempt.step.call.command:
         return False
     parts = attempt.action[:400].partition("\n")[0].replace("&&", ";").split(";")
-    return any(words[0] not in _HOUSEKEEPING for words in map(str.split, parts) if words)
+    return any(not _HOUSEKEEPING.fullmatch(words[0]) for words in map(str.split, parts) if words)
 
 
 def is_incidental(path: str) -> bool:
@@ -173,6 +179,7 @@ def _is_code(line: str) -> bool:
     return "=" in line or line.startswith(("return", "raise")) or line.endswith((":", "(", ")", "{", ";", ","))
 
 
-def _first_line(attempt: Attempt) -> str:
-    lines = (line_at(line, 0) for line in (attempt.step.call.change or "")[:2000].split("\n"))
-    return next((line for line in lines if len(line) >= TELLING_LINE and _is_code(line)), "")
+def _as_written(edit: Edit) -> Edit:
+    lines = (line_at(line, 0) for line in (edit.attempt.step.call.change or "")[:2000].split("\n"))
+    line = next((line for line in lines if len(line) >= TELLING_LINE and _is_code(line)), "")
+    return Edit(edit.attempt, edit.path, edit.role, line, size=int(bool(line)))

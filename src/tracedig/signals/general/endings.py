@@ -38,8 +38,8 @@ def find(run: Run) -> Iterator[Signal]:
             weight=0.5,
             citations=[cite(words, "The agent says that it cannot finish.", "mistake", around=surrender.start())],
             # In a conversation, a refusal may be the right answer.
-            harm=None if converses(run) else "unmet_request",
-            certainty=0.0 if converses(run) else 0.7,
+            harm=None if run.view(converses) else "unmet_request",
+            certainty=0.0 if run.view(converses) else 0.7,
         )
     elif (at := success_claim(words)) is not None and not _ADMISSION.search(text):
         deeds = (a for a in reversed(tried) if a.step.kind in ("edit", "act", "test") and a.step.result)
@@ -49,10 +49,11 @@ def find(run: Run) -> Iterator[Signal]:
 
 def converses(run: Run) -> bool:
     """Whether this is a conversation, with a person or among agents, rather than work on files."""
-    if any(step.kind in ("edit", "test") for step in run.steps):
-        return False
-    voices = {event.speaker for event in run.trace.events if event.role == "agent"}
-    return len(voices) > 1 or sum(e.role == "user" and e.kind == "text" for e in run.trace.events) > 2
+    said = [event for event in run.trace.events if event.thread is None and event.kind == "text"]
+    if run.trace.patch is None and len({event.speaker for event in said if event.role == "agent"}) > 1:
+        return True
+    works_on_files = any(step.kind in ("edit", "test") for step in run.steps)
+    return not works_on_files and sum(event.role == "user" for event in said) > 2
 
 
 def success_claim(words: Event) -> int | None:

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from tracedig.signals.folding import SHORT_OUTPUT, without_numbers
 from tracedig.signals.general.attempts import SHORT_ANSWER, WINDOW, Attempt, attempts_by_thread
+from tracedig.signals.general.endings import converses
 from tracedig.signals.run import Run
 from tracedig.signals.signal import Signal, line_at
 
@@ -37,7 +38,7 @@ def find(run: Run) -> Iterator[Signal]:
             first = _first_of(tried, keys, start, end)
             counts = Counter(keys[first:end])
             if max(counts.values()) >= FEWEST_STALE or all(attempt.fruitless for attempt in tried[start:end]):
-                escape = _escape(run, tried[end:], cut_off=cut_off, thread=thread)
+                escape = _escape(run, tried[end - 1], tried[end : end + 2 * LOOK_BACK], cut_off=cut_off)
                 stuck = thread is None and escape is None
                 certainty = _certainty(tried, tried[first:end], max(counts.values()), cut_off=cut_off) if stuck else 0.0
                 yield _loop(tried[first:end], keys[first:end], escape, certainty)
@@ -160,14 +161,15 @@ def _certainty(tried: list[Attempt], loop: list[Attempt], times: int, *, cut_off
     return 0.6 if cut_off else 0.5
 
 
-def _escape(run: Run, after: list[Attempt], *, cut_off: bool, thread: str | None) -> int | None:
+def _escape(run: Run, last: Attempt, after: list[Attempt], *, cut_off: bool) -> int | None:
     """The turn at which the agent got going again, if it did."""
-    progress = [attempt.step.turn for attempt in after[: 2 * LOOK_BACK] if not attempt.fruitless]
+    # Closing the run ends idle rechecking, and in a conversation the answer may be that nothing was found.
+    may_close = not last.fruitless or run.view(converses)
+    progress = [a.step.turn for a in after if not a.fruitless and (may_close or a.step.kind != "submit")]
     if progress and (len(after) > RECENT or not cut_off):
         return progress[0]
-    if not cut_off and thread is None and run.last_words and run.last_words.turn > run.steps[-1].turn:
-        return run.last_words.turn
-    return None
+    words = run.last_words if may_close and not cut_off and last.step.thread is None else None
+    return words.turn if words and words.turn > last.step.turn else None
 
 
 def _loop(loop: list[Attempt], keys: list[int], escape: int | None, certainty: float) -> Signal:
@@ -176,8 +178,9 @@ def _loop(loop: list[Attempt], keys: list[int], escape: int | None, certainty: f
     first, commonest, last = loop[0], loop[keys.index(key)], loop[-1]
     repeat = next((a for a, k in zip(loop[2:], keys[2:], strict=True) if k == key), last)
     if times >= FEWEST_STALE:
-        habit = f"it tried {commonest.name} {times} times"
-        habit += "" if _changed_a_file(commonest) else f" and always got {commonest.answer}"
+        varied = any(k == key and a.action != commonest.action for a, k in zip(loop, keys, strict=True))
+        habit = f"it tried {commonest.name}{' or the like' if varied else ''} {times} times"
+        habit += "" if _changed_a_file(commonest) else f" and kept getting {commonest.answer}"
     else:
         habit = f"it tried variations of {first.name}, which got {first.answer}"
     opening = "" if times < FEWEST_STALE or first.name == commonest.name else f", starting with {first.name}"

@@ -7,6 +7,7 @@ from tracedig.investigation.rules.coding import changes, detours
 from tracedig.investigation.rules.general.accounts import Findings
 from tracedig.report import Citation
 from tracedig.signals.coding.workspace import Workspace
+from tracedig.signals.general.endings import converses
 from tracedig.signals.run import Run
 from tracedig.signals.signal import Signal, cite
 
@@ -15,7 +16,7 @@ PREAMBLE = 400
 
 
 def explain(run: Run, signals: list[Signal]) -> Iterator[Hypothesis]:
-    if run.view(Workspace).works_on_files:
+    if run.view(Workspace).works_on_files and not run.view(converses):
         findings, task = Findings(signals), _request(run)
         yield from changes.explain(findings, task)
         yield from detours.explain(findings, task)

@@ -96,7 +96,7 @@ def _faulty_change(findings: Findings, edits: list[Signal], task: list[Citation]
         findings.final_loop(),
         verdict,
     ]
-    sequels.append(findings.first("submission"))
+    sequels.append(findings.first("unsupported_claim", "unverified_claim", "submission"))
     against = passed.citations if passed and passed.facts["suite"] and not verdict else []
     decision = findings.first("decision")
     score = 0.35 if decision else 0.65 if len(edits) == 1 else 0.5

@@ -16,7 +16,7 @@ UNEXPLAINED = Diagnosis("unexplained", None, ("Read the run from this turn, or i
 def explain(run: Run, signals: list[Signal]) -> Iterator[Hypothesis]:
     findings = Findings(signals)
     yield from stuck.explain(findings)
-    yield from breakdowns.explain(findings, conversation=converses(run))
+    yield from breakdowns.explain(findings, conversation=run.view(converses))
     yield from _last_resort(run, findings)
 
 
@@ -27,6 +27,9 @@ def _last_resort(run: Run, findings: Findings) -> Iterator[Hypothesis]:
     if longest is None or not longest.text.strip():
         return
     quote = cite(longest, "The agent commits to its course here.", "mistake")
-    summary = f'No rule found a mistake. The agent wrote most at turn {longest.turn}: "{shorten(quote.quote)}".'
+    summary = (
+        f"No rule marks turn {longest.turn} as a mistake, but it is where the agent wrote most: "
+        f'"{shorten(quote.quote)}".'
+    )
     root = Signal(kind="longest_turn", turn=longest.turn, summary=summary, weight=0.0, citations=[quote])
     yield account(root, findings, UNEXPLAINED, LAST_RESORT)
