@@ -145,3 +145,8 @@ def test_exec_json_keeps_a_command_that_never_ended():
     trace = load_one(lines, "out.jsonl")
     assert answers(trace) == [("ls", "x"), ("file_change", ""), ("make", None)]
     assert (trace.events[2].paths, trace.coverage.failed_calls, trace.stopped_by) == (("a.py",), 1, "error")
+
+
+def test_a_message_of_an_unknown_role_is_not_taken_for_the_harness():
+    trace = rollout(message("Assistant ", "Hello."), message("narrator", "Meanwhile."))
+    assert (trace.events[-1].role, trace.coverage.records_not_understood) == ("agent", 1)

@@ -121,3 +121,8 @@ def test_a_streamed_reply_is_put_together(wire):
     ]
     trace = load_one({"request": {"body": {"messages": [ASK]}}, "response": {"body": wire(events)}})
     assert (trace.format, trace.events[1].arguments, trace.usage) == ("anthropic", {"at": 1}, Usage(50, 9, 40))
+
+
+def test_a_text_block_without_text_is_empty():
+    trace = load_one([ASK, say("assistant", [{"type": "text", "text": None}])])
+    assert (trace.events[-1].text, trace.coverage.warnings) == ("", [])

@@ -26,6 +26,7 @@ MEDIA_BLOCKS = frozenset(
         "computer_screenshot",
     ]
 )
+TEXT_BLOCKS = ("text", "input_text", "output_text")
 REASONING_BLOCKS = frozenset(("thinking", "redacted_thinking", "reasoning", "reasoning_text", "summary_text"))
 OUTPUT_FIELDS = ("stdout", "stderr", "output", "text", "content", "error_message", "error_code")
 MOST_WARNINGS = 20
@@ -120,6 +121,8 @@ def add_result(
 
 def strings_of(content: Any) -> list[str]:
     """The text in content, one string for each block. Data that is not a block is kept as JSON."""
+    if isinstance(content, str):
+        return [content] if content else []
     blocks = content if isinstance(content, list) else [content]
     if not all(isinstance(block, str) or _is_block(block) for block in blocks):
         return [text] if (text := as_text(content)) else []
@@ -172,8 +175,10 @@ def _add_block(builder: TraceBuilder, role: Role, block: dict[str, Any], embedde
         )
     elif kind.endswith("tool_result"):
         _add_result_block(builder, block, details)
-    elif isinstance(text := first(block, "text", "refusal"), str):
-        add_text(builder, role, text, embedded=embedded, **details)
+    elif isinstance(text := first(block, "text", "refusal"), str) or (
+        kind in TEXT_BLOCKS and block.keys() <= {"type", "text"}
+    ):
+        add_text(builder, role, as_text(text), embedded=embedded, **details)
     elif kind == "compaction":
         builder.text("harness", as_str(block.get("content")), **details).marker = "compaction"
     elif kind in MEDIA_BLOCKS:

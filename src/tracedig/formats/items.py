@@ -31,7 +31,7 @@ def is_output(item: dict[str, Any]) -> bool:
 
 
 def is_item(item: dict[str, Any]) -> bool:
-    return is_call(item) or is_output(item) or item.get("type") in ("reasoning", "compaction")
+    return "type" in item and (is_call(item) or is_output(item) or item["type"] in ("reasoning", "compaction"))
 
 
 def add_item(builder: TraceBuilder, item: dict[str, Any], **details: Unpack[Details]) -> None:

@@ -17,18 +17,19 @@ ROLES: dict[str, Role] = {
 }
 CONTENT_KEYS = ("content", "value", "text", "parts")
 CALL_KEYS = ("tool_calls", "function_call")
+BODY_KEYS = frozenset(CONTENT_KEYS + CALL_KEYS)
 BOOKKEEPING_ITEMS = ("mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "item_reference")
 
 
 def role_of(message: Any) -> Role | None:
-    return ROLES.get(as_str(first(message, "role", "from")).lower())
+    return ROLES.get(as_str(first(message, "role", "from")).strip().lower())
 
 
 def is_message(message: Any) -> bool:
     """Whether `add_message` would understand this."""
     if not isinstance(message, dict):
         return False
-    return is_item(message) or (role_of(message) is not None and any(k in message for k in CONTENT_KEYS + CALL_KEYS))
+    return is_item(message) or (role_of(message) is not None and not BODY_KEYS.isdisjoint(message))
 
 
 def has_native_calls(message: Any) -> bool:
@@ -62,7 +63,7 @@ def add_message(builder: TraceBuilder, message: Any, *, embedded: bool = True, *
     details["time"] = details.get("time") or epoch(first(message, "timestamp", "created_at"))
     events = builder.trace.events
     start, role = len(events), role_of(message)
-    if is_item(message) or role is None:
+    if role is None or is_item(message):
         add_item(builder, message, **details)
     elif role == "tool":
         _add_tool_message(builder, message, details)

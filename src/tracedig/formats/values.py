@@ -39,7 +39,7 @@ def as_id(value: Any) -> str | None:
 
 def as_float(value: Any) -> float | None:
     """A finite number, also when it is written as text."""
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if type(value) not in (int, float, str):
         return None
     try:
         number = float(value)
@@ -50,6 +50,8 @@ def as_float(value: Any) -> float | None:
 
 def as_int(value: Any) -> int | None:
     """A whole number that fits in 64 bits, also when it is written as text."""
+    if value is None:
+        return None
     number = value if type(value) is int else as_float(value)
     return int(number) if number is not None and abs(number) <= LARGEST_INTEGER else None
 
@@ -71,8 +73,11 @@ def dig(value: Any, *path: str | int) -> Any:
 
 def first(record: Any, *keys: str) -> Any:
     """The value of the first of these keys that is present and not null."""
-    fields = as_dict(record)
-    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+    if isinstance(record, dict):
+        for key in keys:
+            if (value := record.get(key)) is not None:
+                return value
+    return None
 
 
 def as_text(value: Any) -> str:
@@ -108,7 +113,10 @@ def _parse(text: str) -> Any:
 
 def epoch(value: Any) -> float | None:
     """Seconds since the epoch, from ISO text (UTC if it has no zone) or a count of seconds down to nanoseconds."""
-    if (number := as_float(value)) is not None:
+    if value is None:
+        return None
+    is_date = isinstance(value, str) and value[4:5] == "-"
+    if not is_date and (number := as_float(value)) is not None:
         while number > LATEST_SECOND:
             number /= 1000
         return number if number > 0 else None
@@ -121,6 +129,8 @@ def epoch(value: Any) -> float | None:
 
 def usage_of(value: Any, cost: Any = None) -> Usage | None:
     """Token counts as OpenAI chat, Responses, Anthropic, LangChain, Codex, gptme or ATIF write them."""
+    if not value and cost is None:
+        return None
     fields = as_dict(value)
     prompt = as_int(fields.get("prompt_tokens"))
     given = as_int(fields.get("input_tokens"))

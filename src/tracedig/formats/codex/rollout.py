@@ -8,6 +8,7 @@ from tracedig.formats.codex.progress import add_progress_item
 from tracedig.formats.codex.tools import Outputs
 from tracedig.formats.content import add_content
 from tracedig.formats.items import add_item, is_call, is_item, is_output
+from tracedig.formats.messages import role_of
 from tracedig.formats.values import as_dict, as_str, decoded, dig, epoch, first, usage_of
 from tracedig.trace import Event, Role, Usage
 
@@ -44,6 +45,12 @@ def spawned_id(payload: dict[str, Any]) -> str:
     """The child agent that an event or a call's output announces."""
     reply = decoded(as_str(payload.get("output"))[:LONGEST_SPAWN_REPLY])
     return as_str(first(payload, "new_thread_id", "agent_thread_id") or dig(reply, "agent_id"))
+
+
+def _role(message: dict[str, Any]) -> Role | None:
+    """Developer messages and those of other agents reach the model through the harness."""
+    role = "system" if message.get("type") == "agent_message" else role_of(message)
+    return "harness" if role in ("system", "tool") else role
 
 
 class Rollout:
@@ -104,7 +111,7 @@ class Rollout:
             builder.read()
             self._begin("harness")
             builder.text("harness", as_str(payload.get("message")), **details).marker = "compaction"
-        elif kind == "response_item" and (is_item(payload) or "content" in payload):
+        elif kind == "response_item" and (is_item(payload) or ("content" in payload and _role(payload))):
             builder.read()
             self._add_item(payload, details)
         else:
@@ -138,7 +145,7 @@ class Rollout:
             builder.trace.ending = builder.trace.stopped_by = None
 
     def _add_message(self, item: dict[str, Any], details: Details) -> None:
-        role: Role = "agent" if item.get("role") == "assistant" else "user" if item.get("role") == "user" else "harness"
+        role = _role(item) or "harness"
         self._begin(role)
         content = item["content"]
         for block in content if isinstance(content, list) else [content]:
