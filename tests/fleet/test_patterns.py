@@ -273,6 +273,7 @@ class TestBranch:
         ],
         ids=[
             "nothing to abandon",
+            "for a moment",
             "new branch",
             "other file",
             "stash restored",
