@@ -132,3 +132,11 @@ def test_langsmith_shapes(shape):
 def test_a_langsmith_root_alone_still_tells_the_run():
     trace = read([{**runs()[0], "error": "GraphRecursionError: limit\nTraceback"}])
     assert (exchanges(trace), trace.ending, trace.stopped_by) == (SHELF, "GraphRecursionError: limit", "error")
+
+
+def test_an_unknown_kind_of_run_is_reported_and_letter_case_is_no_matter():
+    listed, rows = runs(), observations("tool")
+    listed[2]["run_type"], listed[3]["run_type"] = "hologram", "TOOL"
+    trace = read(listed)
+    assert (exchanges(trace), trace.coverage.records_not_understood) == (SHELF, 1)
+    assert read(rows).coverage.records_not_understood == 0

@@ -8,7 +8,7 @@ from msgspec.structs import fields, replace
 
 from tests.formats.recordings import outline, read, save, traces_at
 from tracedig.examples import write_examples
-from tracedig.formats import native
+from tracedig.formats import BUILT_IN, native
 from tracedig.loading import Scan
 from tracedig.trace import Event, Trace
 
@@ -105,3 +105,20 @@ def test_convert_destroys_nothing(tracedig):
     for given in (path, "runs", "missing.json"):
         assert tracedig("convert", given, "-o", path).exit_code == 2
     assert Path(path).read_text() == before
+
+
+def test_whole_numbers_may_have_a_point():
+    assert read(BY_HAND | {"tracedig": 1.0, "trial": 2.0}).trial == 2
+
+
+def test_the_documented_reader_works():
+    reader = {}
+    exec(re.search(r"```python\n(.*?)```", (DOCS / "formats.md").read_text(), re.DOTALL)[1], reader)
+    value = {"acme_steps": [{"prompt": "Count."}, {"tool": "count", "input": {}, "output": "3"}, {"odd": 1}]}
+    assert reader["sniff"](value)
+    (trace,) = reader["read"](value, None)
+    assert (trace.coverage.tool_calls, trace.coverage.records, trace.coverage.records_not_understood) == (1, 3, 1)
+
+
+def test_every_reader_is_documented():
+    assert [name for name in BUILT_IN if f"`{name}`" not in (DOCS / "formats.md").read_text()] == []

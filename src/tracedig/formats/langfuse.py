@@ -37,7 +37,7 @@ def _entries(value: Any) -> list[Any]:
 
 
 def _is_observation(record: Any) -> bool:
-    return as_str(first(record, "type")) in KINDS and "id" in record and any(key in record for key in START)
+    return as_str(first(record, "type")).upper() in KINDS and "id" in record and any(key in record for key in START)
 
 
 def _is_trace(record: Any) -> bool:
@@ -82,12 +82,13 @@ def _score_value(score: dict[str, Any]) -> Any:
 def _span(record: dict[str, Any]) -> Span:
     metadata = as_dict(decoded(record.get("metadata")))
     attributes = as_dict(decoded(metadata.get("attributes")))
+    kind = KINDS[record["type"].upper()]
     tool = as_str(first(attributes, *TOOL_NAME[:3]))
     message = as_str(first(record, "statusMessage", "status_message"))
     return Span(
         id=as_id(record["id"]),
         parent_id=as_id(first(record, "parentObservationId", "parent_observation_id")),
-        kind="tool" if tool and record["type"] == "SPAN" else KINDS[record["type"]],
+        kind="tool" if tool and kind == "other" else kind,
         name=tool or as_str(record.get("name")),
         start=epoch(first(record, *START)),
         end=epoch(first(record, "endTime", "end_time")),

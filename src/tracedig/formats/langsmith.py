@@ -12,7 +12,12 @@ from tracedig.formats.values import as_dict, as_id, as_list, as_str, as_text, di
 from tracedig.trace import Trace
 
 SNIFFED_RECORDS = 20
-KINDS: dict[str, SpanKind] = {"llm": "model", "chat_model": "model", "tool": "tool"}
+KINDS: dict[str, SpanKind] = {
+    "llm": "model",
+    "chat_model": "model",
+    "tool": "tool",
+    **dict.fromkeys(("chain", "retriever", "embedding", "prompt", "parser"), "other"),
+}
 
 
 def sniff(value: Any) -> bool:
@@ -73,10 +78,10 @@ def _add_run(builder: TraceBuilder, records: list[dict[str, Any]]) -> None:
     builder.read(len(records) - len(runs))
     spans = []
     for run in sorted(runs.values(), key=lambda run: as_str(run.get("dotted_order"))):
-        if "run_type" not in run:
+        if (kind := KINDS.get(as_str(run.get("run_type")).lower())) is None:
             builder.not_understood(run)
             continue
-        spans.append(_span(run))
+        spans.append(_span(run, kind))
         if not run.get("parent_run_id"):
             feedback = as_dict(run.get("feedback_stats"))
             builder.trace.outcome = verdict_of((name, first(stats, "avg")) for name, stats in feedback.items())
@@ -84,8 +89,7 @@ def _add_run(builder: TraceBuilder, records: list[dict[str, Any]]) -> None:
     add_spans(builder, spans)
 
 
-def _span(run: dict[str, Any]) -> Span:
-    kind = KINDS.get(as_str(run["run_type"]), "other")
+def _span(run: dict[str, Any], kind: SpanKind) -> Span:
     outputs, metadata = run.get("outputs"), dig(run, "extra", "metadata")
     if kind == "tool" and set(as_dict(outputs)) == {"output"}:
         outputs = as_dict(outputs)["output"]

@@ -1,7 +1,7 @@
 """tracedig's own format: what `tracedig convert` writes, and the easiest one to write from a script."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from tracedig.errors import InputError
 from tracedig.formats.builder import TraceBuilder
 from tracedig.formats.origin import Origin
+from tracedig.formats.values import as_int
 from tracedig.trace import (
     Coverage,
     Event,
@@ -56,7 +57,7 @@ class NativeEvent(Struct, omit_defaults=True, forbid_unknown_fields=True):
 class NativeRun(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """One run of an agent in tracedig's native format."""
 
-    tracedig: Literal[1]
+    tracedig: Annotated[int, Meta(ge=1, le=VERSION)]
     id: str | None = None
     task_id: str | None = None
     trial: int | None = None
@@ -80,11 +81,12 @@ def sniff(value: Any) -> bool:
 
 
 def read(value: Any, origin: Origin) -> Iterator[Trace]:
-    if isinstance(version := value["tracedig"], int) and version > VERSION:
+    if (version := as_int(value["tracedig"]) or 0) > VERSION:
         cause = f"native format version {version} is newer than this tracedig reads ({VERSION}); upgrade tracedig"
         raise InputError(origin.name, cause)
     try:
-        run = msgspec.convert(value, NativeRun)
+        # Not strict, because JSON Schema counts 1.0 as an integer.
+        run = msgspec.convert(value, NativeRun, strict=False)
         _validate(run.events)
     except ValueError as error:
         raise InputError(origin.name, f"not a valid native trace: {error}") from None
@@ -94,7 +96,7 @@ def read(value: Any, origin: Origin) -> Iterator[Trace]:
 def to_native(trace: Trace) -> NativeRun:
     """The run as a record that reads back as the same trace."""
     return NativeRun(
-        tracedig=1,
+        tracedig=VERSION,
         id=trace.trace_id,
         turns=trace.turns,
         events=[NativeEvent(**asdict(event)) for event in trace.events],
