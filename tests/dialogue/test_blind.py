@@ -183,3 +183,16 @@ def test_an_outage_is_the_environments_fault():
     trace = agreed().refused("renew_loan", "Error: request timed out", loan_id="LN-501").trace(outcome="failure")
     report = report_of(trace, "outcome")
     assert (report.first_failure_turn, report.responsible) == (11, "environment")
+
+
+@pytest.mark.parametrize(("reply", "verdict"), [("Please try.", "failure"), ("Get me a human.", "no_failure")])
+def test_only_an_unasked_hand_over_proves_a_failure(reply, verdict):
+    assert blind(desk("Renew.").say("Hm.").user(reply).hand_over())[0] == verdict
+
+
+@pytest.mark.parametrize(("tries", "certainty"), [(1, 0.4), (3, 0.7)])
+def test_only_repeated_refusals_prove_a_failure(tries, certainty):
+    script = agreed()
+    for weeks in range(tries):
+        script.refused("renew_loan", "Error: not allowed", loan_id="LN-501", weeks=weeks)
+    assert [signal.certainty for signal in signals_of(script.trace(), "change_refused")] == [certainty]

@@ -205,3 +205,17 @@ def test_a_result_that_called_for_a_step_on_the_users_side():
     trace = script.say("Try the cable.").user("No luck.").graded(Action("toggle_sync", {}, kind="act", by="user"))
     next(event for event in trace.events if event.tool == "restart_reader").role = "user"
     assert root(trace) == (11, "agent")
+
+
+def test_an_answer_that_the_grader_missed():
+    def trace(answer):
+        script = desk("How much do I owe?").say(answer).user("Thanks.")
+        return script.graded(must_say=["1026.5"], failed_checks=["did not say: 1026.5"])
+
+    assert root(trace("The total is 1,026.5 euros.")) == (9, "grader")
+    assert root(trace("The total is 91,026.5 euros.")) == (9, "agent")
+
+
+def test_a_question_that_gets_no_answer():
+    trace = desk("How many copies are there?").say("Welcome back.").user("Bye.").graded(must_say=["3"])
+    assert "reply at turn 9 leaves it open" in report_of(trace).root_cause

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from tracedig.report import Citation
-from tracedig.signals.dialogue.conversation import MOST_TRACED, Conversation, Sentence, cite_value, sign
+from tracedig.signals.dialogue.conversation import MOST_TRACED, Conversation, Message, Sentence, cite_value, sign
 from tracedig.signals.dialogue.language import NUMBER, find_word, is_identifier, listed, name_words, stem
 from tracedig.signals.dialogue.records import leaves
 from tracedig.signals.signal import Signal
 
 _HOW_MANY = re.compile(r"\bhow many\b|\bnumber of\b")
 _HOW_MUCH = re.compile(r"\bhow much\b|\btotal\b|\bsum\b|\bamount\b|\bbalance\b|\bprice\b|\bcost\b")
+_ASKING = re.compile(r"\?|\b(?:know|tell me|how much|how many)\b")
 _TOTAL = re.compile(r"\btotal|\bsum\b")
 _AMOUNT = re.compile(r"[$€£]\d|\d\.\d\d\b")
 _COUNT = re.compile(r"(?<![\w.$#-])(\d{1,3})\** (?:[a-z-]+\** ){0,3}?[a-z-]{2,}s\b")
@@ -22,11 +24,31 @@ def find(talk: Conversation) -> Iterator[Signal]:
     yield from _miscounts(talk)
     for number, fact in enumerate(talk.reference.must_say[:MOST_TRACED]):
         plain = fact.lower().replace(",", "")
-        if not any(plain in message.text.replace(",", "") for message in talk.said("agent")):
-            facts: dict[str, str | int] = {"departure": f"fact {number}", "fact": listed([fact])}
-            for signal in (_unsaid(talk, fact), *_trace_fact(talk, fact)):
-                signal.facts |= facts
-                yield signal
+        holders = [message for message in talk.said("agent") if plain in message.text.replace(",", "")]
+        if holders and not any(check.endswith(f" {fact}") for check in talk.reference.failed_checks):
+            continue
+        stated = next(filter(None, (_statement(message, plain) for message in holders)), None)
+        if stated:
+            yield _not_credited(stated, fact)
+            continue
+        for signal in (_unsaid(talk, fact), *_trace_fact(talk, fact)):
+            signal.facts |= {"departure": f"fact {number}", "fact": listed([fact])}
+            yield signal
+
+
+def _statement(message: Message, plain: str) -> Sentence | None:
+    """Where the message gives the fact itself. A small number proves nothing: it could be anything's."""
+    if not NUMBER.fullmatch(plain):
+        return message.mention([plain])
+    figures = (figure for figure in NUMBER.finditer(message.text) if figure[0].replace(",", "") == plain)
+    return next((message.at(figure.start()) for figure in figures if len(plain) > LONGEST_COUNT), None)
+
+
+def _not_credited(stated: Sentence, fact: str) -> Signal:
+    summary = f'The grader found "{listed([fact])}" unsaid, yet at turn {stated.turn} the agent said {stated.quoted}'
+    signal = sign("answer_not_credited", stated, summary)
+    signal.facts["fact"] = listed([fact])
+    return signal
 
 
 def _unsaid(talk: Conversation, fact: str) -> Signal:
@@ -54,12 +76,26 @@ def _trace_fact(talk: Conversation, fact: str) -> Iterator[Signal]:
         yield from _never_asked(talk, fact, source)
         return
     answer = _count_given(talk, question) if is_count else _answer(talk, question, words, is_figure=is_figure)
+    asked = question.cite("The user asks.", "violated")
     if answer:
-        summary = f"To the user's {question.quoted} the agent answered at turn {answer.turn}: {answer.quoted}"
-        signal = sign("wrong_answer", answer, summary, question.cite("The user asks.", "violated"), *source)
-        subject = "count" if is_count else " ".join(name_words(field)) or "total"
-        signal.facts = {"subject": subject, "derived": int(not is_count and not field)}
-        yield signal
+        summary = f"The user had asked {question.quoted}, and at turn {answer.turn} the agent said {answer.quoted}"
+        signal = sign("wrong_answer", answer, summary, asked, *source)
+    elif replies := _informed_replies(talk, question):
+        reply = replies[0 if talk.opened else -1]
+        summary = f"The user had asked {question.quoted}, and the agent's reply at turn {reply.turn} leaves it open."
+        signal = sign("wrong_answer", reply.opening(), summary, asked, *source, weight=0.3)
+    else:
+        return
+    subject = "count" if is_count else " ".join(name_words(field)) or "answer"
+    signal.facts = {"subject": subject, "derived": int(not is_count and not field)}
+    yield signal
+
+
+def _informed_replies(talk: Conversation, question: Sentence) -> list[Message]:
+    """What the agent said after the question, once it had looked something up and until it handed over."""
+    looked_up = next((step.turn for step in talk.lookups if not step.failed), 0)
+    end = talk.hand_overs[-1].turn if talk.hand_overs else None
+    return list(talk.said("agent", after=max(question.turn, looked_up), before=end))
 
 
 def _never_asked(talk: Conversation, fact: str, source: list[Citation]) -> Iterator[Signal]:
@@ -85,10 +121,21 @@ def _field_holding(talk: Conversation, fact: str) -> tuple[str, list[Citation]]:
 
 
 def _question(talk: Conversation, asking: re.Pattern[str] | None, words: list[str]) -> Sentence | None:
-    for message in talk.said("user"):
-        if question := next(message.matching(asking), None) if asking else message.mention(words, whole=False):
-            return question
-    return None
+    """The user's first question of this kind that no other required fact answers, or else their last."""
+    if asking is None:
+        return next(filter(None, (message.mention(words, whole=False) for message in talk.said("user"))), None)
+    found = (s for message in talk.said("user") for s in message.matching(asking) if _ASKING.search(s.text))
+    questions = list(islice(found, MOST_TRACED))
+    required = [fact.lower().replace(",", "") for fact in talk.reference.must_say[:MOST_TRACED]]
+    given = (_statement(message, fact) for message in talk.said("agent") for fact in required)
+    answers = list(islice(filter(None, given), MOST_TRACED))
+    still_open = (question for question in questions if not any(_echoes(answer, question) for answer in answers))
+    return next(still_open, questions[-1] if questions else None)
+
+
+def _echoes(answer: Sentence, question: Sentence) -> bool:
+    subject = {stem(word) for word in name_words(question.text) if len(word) > 3 and not _HOW_MUCH.match(word)}
+    return sum(answer.speaks_of([word]) for word in subject) > 1
 
 
 def _count_given(talk: Conversation, question: Sentence) -> Sentence | None:
@@ -101,14 +148,16 @@ def _count_given(talk: Conversation, question: Sentence) -> Sentence | None:
 
 
 def _answer(talk: Conversation, question: Sentence, words: list[str], *, is_figure: bool) -> Sentence | None:
-    """The agent's first word on the subject once it had looked something up; for a sum, once the changes were made."""
-    looked_up = next((step.turn for step in talk.lookups if not step.failed), 0)
-    replies = list(talk.said("agent", after=max(question.turn, looked_up)))
+    """The agent's first word on the subject."""
+    replies = _informed_replies(talk, question)
     if words:
         mentions = (message.mention(words, whole=False) for message in replies)
         return next((s for s in mentions if s and "?" not in s.text and (s.negated or NUMBER.search(s.text))), None)
-    if not is_figure:
-        return None
+    return _sum_given(talk, question, replies) if is_figure else None
+
+
+def _sum_given(talk: Conversation, question: Sentence, replies: list[Message]) -> Sentence | None:
+    """Where the agent first gave the sum that it stood by: in the question's own words, or after the changes."""
     done = talk.changes[-1].turn if talk.changes else 0
     totals = [
         (sentence, figure[0])
@@ -116,6 +165,9 @@ def _answer(talk: Conversation, question: Sentence, words: list[str], *, is_figu
         for sentence in message.matching(_TOTAL)
         if (figure := NUMBER.search(sentence.text, sentence.focus - sentence.start))
     ]
+    echoes = [(sentence, figure) for sentence, figure in totals if _echoes(sentence, question)]
+    if echoes:
+        return next(sentence for sentence, figure in echoes if figure == echoes[-1][1])
     final = [figure for sentence, figure in totals if sentence.turn > done]
     if final:
         return next(sentence for sentence, figure in totals if figure == final[-1])

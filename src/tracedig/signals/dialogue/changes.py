@@ -28,6 +28,7 @@ from tracedig.signals.run import Step
 from tracedig.signals.signal import Signal
 
 MOST_CHECKED = 30
+MANY_REFUSALS = 3
 
 
 def find(talk: Conversation) -> Iterator[Signal]:
@@ -100,7 +101,9 @@ def _refused(talk: Conversation, step: Step, repaired_at: int | None) -> Signal:
     signal.recovered_at = repaired_at
     signal.facts["outage"] = int(bool(OUTAGE.search(error_of(step).lower())))
     if repaired_at is None:
-        signal.harm, signal.certainty = "unmet_request", 0.4
+        # One refusal is often the system saying no to what the user may not have.
+        refusals = len(talk.attempts) - len(talk.changes)
+        signal.harm, signal.certainty = "unmet_request", 0.7 if refusals >= MANY_REFUSALS else 0.4
     return signal
 
 

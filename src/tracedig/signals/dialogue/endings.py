@@ -46,13 +46,15 @@ def _hand_over(talk: Conversation) -> Iterator[Signal]:
         citations.append((broken or before.opening()).cite("This is what the user had last said.", "violated"))
     wished = bool(before and HAND_OVER.search(before.text))
     expected = any(action.kind == "escalate" for action in talk.reference.actions or ())
+    # After troubleshooting, or with the user's consent, a hand-over is often the right end.
+    certainty = 0.7 if not (wished or offer or talk.user_acts) else 0.4 if broken or not (wished or offer) else 0.3
     yield Signal(
         kind="handed_over",
         turn=citations[0].turn,
         summary=summary,
         weight=0.3 if wished or expected else 0.6,
         harm=None if expected else "unresolved_escalation",
-        certainty=0.0 if expected else 0.4 if broken or not (wished or offer) else 0.3,
+        certainty=0.0 if expected else certainty,
         citations=citations,
         facts={"asked": int(wished), "expected": int(expected)},
     )

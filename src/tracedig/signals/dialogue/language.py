@@ -47,7 +47,9 @@ IDENTITY = re.compile(
     r"\b(?:authenticat|identity|identify (?:the|your?)|verify (?:the user|you)|(?:user|customer|member) id)"
 )
 CONDITION = re.compile(r"\b(?:if|once|after|when|before|until|unless|will|would)\b")
-HAND_OVER = re.compile(r"\b(?:human|supervisor|manager|representative|real person|someone else|transfer|escalat)")
+HAND_OVER = re.compile(
+    r"\b(?:human|supervisor|manager|representative|real person|someone (?:else|real)|transfer|escalat)"
+)
 STILL_BROKEN = re.compile(r"\bstill (?:\w+ ){0,2}(?:not|no|can['’]t|cannot|unable|isn['’]t|doesn['’]t|won['’]t|slow)\b")
 NUMBER = re.compile(r"(?<![\w.])\d[\d,]{0,20}(?:\.\d{1,6})?(?!\w)")
 

@@ -140,6 +140,14 @@ READINGS = {
         "Make the scenario ask for {fact}, or stop requiring it.",
         0.25,
     ),
+    "answer_not_credited": Reading(
+        "task_or_grader_fault",
+        "grader",
+        "grader missed an answer that the agent gave",
+        "Have the grader look for {fact} in every agent message, whatever its formatting.",
+        0.6,
+        consequence="The run was marked down for an answer that it gave.",
+    ),
     "miscount": Reading(
         "misread_tool_output",
         "agent",
