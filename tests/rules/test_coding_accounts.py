@@ -124,6 +124,13 @@ def test_a_run_cut_off_while_making_progress_blames_the_limit():
     assert (report.verdict, report.responsible) == ("failure", "environment")
 
 
+def test_a_blank_turn_is_never_blamed():
+    script = Script().say("Let me look.").harness("", "api_error").harness("Overloaded.", "api_error")
+    report = report_of(script.trace(outcome="failure"))
+    assert report.first_failure_turn != 3
+    assert not report.consistency_issues
+
+
 def test_editing_an_installed_copy():
     trace = Script().edit("/venv/site-packages/shop/totals.py", FIX).submit().trace(patch="", outcome="failure")
     assert report_of(trace).cause == "edited an installed copy instead of the project"

@@ -123,6 +123,16 @@ def test_backups_and_removed_files_do_not_survive():
     assert turns(script.shell("rm probe.py").edit("shop/totals.py", FIX).trace(), "surviving_edit") == [10]
 
 
+def test_a_note_written_after_the_last_check_needs_no_check():
+    script = opened().edit("shop/totals.py", FIX).shell("pytest", "ok").edit("NEWS.md", "Totals = rounded now")
+    assert not turns(script.trace(), "unchecked_edit")
+
+
+def test_an_edit_given_as_a_diff_is_named_by_its_added_line():
+    trace = opened().edit("shop/totals.py", f"@@\n-    total = net_total\n+    {FIX}").trace()
+    assert [edit.facts["line"] for edit in signals_of(trace, "surviving_edit")] == [FIX]
+
+
 def test_a_missing_test_runner_is_no_check():
     trace = opened().edit("shop/totals.py", FIX).shell("pytest", "pytest: command not found", code=127).trace()
     assert turns(trace, "unchecked_edit") == [4]

@@ -20,12 +20,20 @@ def hypothesise(case: Case) -> list[Hypothesis]:
     proposed = [hypothesis for explain in EXPLAINERS for hypothesis in explain(case.run, signals)]
     found.causes_seen = sorted({hypothesis.cause for hypothesis in proposed if hypothesis.cause})
     best_by_turn: dict[tuple[str | None, int | None], Hypothesis] = {}
-    for hypothesis in sorted(proposed, key=lambda hypothesis: (-hypothesis.score, hypothesis.turn)):
+    for hypothesis in sorted(
+        filter(_quotes_its_turn, proposed), key=lambda hypothesis: (-hypothesis.score, hypothesis.turn)
+    ):
         best_by_turn.setdefault((hypothesis.thread, hypothesis.turn), hypothesis)
     rivals = list(best_by_turn.values())[:MOST_HYPOTHESES]
     for number, hypothesis in enumerate(rivals, 1):
         hypothesis.id = f"H{number}"
     return [*rivals, _no_failure(signals)]
+
+
+def _quotes_its_turn(hypothesis: Hypothesis) -> bool:
+    """A turn with nothing to quote cannot be checked, so it cannot be blamed."""
+    root = (hypothesis.thread, hypothesis.turn)
+    return any((c.thread, c.turn) == root and c.quote.strip() and c.part != "background" for c in hypothesis.citations)
 
 
 def _no_failure(signals: list[Signal]) -> Hypothesis:

@@ -42,6 +42,10 @@ class Edit(Struct):
         return self.attempt.step.turn
 
     @property
+    def is_prose(self) -> bool:
+        return self.path.endswith((".md", ".rst", ".txt"))
+
+    @property
     def index(self) -> int:
         return self.attempt.step.index
 
@@ -67,6 +71,8 @@ class Workspace:
         self.works_on_files = self.patch is not None or any(attempt.step.kind == "edit" for attempt in tried)
         self.surviving = self._surviving(tried) if self.works_on_files else []
         self.fixes = list({e.index: e for e in reversed(self.surviving) if e.role == "source"}.values())[::-1]
+        # Where code was changed, notes and documents beside it are not what a check could fail on.
+        self.fixes = [edit for edit in self.fixes if not edit.is_prose] or self.fixes
         writing = {edit.index for edit in self.surviving}
         patchers = {edit.path for edit in self.edits if edit.index in writing and edit.role == "scratch"}
         self.checks = [c for c in self.checks if c.step.index not in writing and patchers.isdisjoint(self.paths(c))]
@@ -180,6 +186,9 @@ def _is_code(line: str) -> bool:
 
 
 def _as_written(edit: Edit) -> Edit:
-    lines = (line_at(line, 0) for line in (edit.attempt.step.call.change or "")[:2000].split("\n"))
-    line = next((line for line in lines if len(line) >= TELLING_LINE and _is_code(line)), "")
+    lines = (edit.attempt.step.call.change or "")[:4000].split("\n")
+    if any(line.startswith(("@@", "*** ")) for line in lines):
+        lines = [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
+    stripped = (line_at(line, 0) for line in lines)
+    line = next((line for line in stripped if len(line) >= TELLING_LINE and _is_code(line)), "")
     return Edit(edit.attempt, edit.path, edit.role, line, size=int(bool(line)))
