@@ -307,3 +307,16 @@ def test_copies_and_cycles_of_spans_do_no_harm():
     spans[0]["parent_span_id"], spans[2]["parent_span_id"] = "s1", "s9"
     trace = read(spans + spans)
     assert (exchanges(trace), trace.coverage.records_skipped) == (TIDE, {"copy of another record": 3})
+
+
+def test_an_observation_is_not_given_to_another_conversations_call():
+    aside = [{"role": "user", "content": "Ask the harbour master."}]
+    observed = {"role": "user", "content": "Observation: 06:40"}
+    trace = read(
+        [
+            span(1, chat([ASK], says("Running my script."))),
+            span(2, chat(aside, asks("c1"))),
+            span(3, chat([ASK, says("Running my script."), observed], says("Done."))),
+        ]
+    )
+    assert (exchanges(trace), trace.coverage.orphan_results) == ([("tide", {"port": "Leith"}, None)], 1)

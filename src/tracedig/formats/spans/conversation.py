@@ -11,6 +11,8 @@ from tracedig.formats.text_calls import find_calls, find_results
 from tracedig.formats.values import decoded
 
 Key = tuple[str, ...]
+# With no id at all, a result would be paired by order with a call of some other conversation.
+NO_CALL = "unknown"
 
 
 class Conversation:
@@ -144,6 +146,7 @@ class Conversation:
             self._answer(result, call or known)
         elif not known and not self._reply_called and self._is_new(key, met):
             self._seen[key] += 1
+            result.call_id = result.call_id or NO_CALL
             self._answer(result, None)
 
     def _unseen(self, message: Message, met: Counter[Key]) -> Message | None:
