@@ -5,6 +5,7 @@ from typing import Any
 
 from tracedig.errors import InputError, NotATrace
 from tracedig.formats.builder import sample
+from tracedig.formats.values import dig
 from tracedig.loading.discovery import has_trace_extension
 from tracedig.loading.swe_bench import report_outcomes
 
@@ -20,8 +21,9 @@ _BY_EXTENSION = {
     }.items()
     for extension in extensions.split()
 }
-_RUN_LISTS = {"messages", "trajectory", "traj", "history", "steps", "events", "spans", "turns", "simulations"}
-_RUN_LISTS |= {"conversation", "conversations", "transcript", "dialogue", "observations", "runs", "traces"}
+_SURE_RUN_LISTS = ("messages", "trajectory", "traj", "simulations", "transcript")
+_RUN_LISTS = {"history", "steps", "events", "spans", "turns", "conversation", "conversations", "dialogue"}
+_RUN_LISTS |= {"observations", "runs", "traces"}
 _STEP_KEYS = {"role", "speaker", "actor", "author", "sender", "from", "content", "message", "text", "thought"}
 _STEP_KEYS |= {"tool", "tool_name", "tool_calls", "action", "observation", "event", "payload", "step", "span_id"}
 _LABEL_KEYS = {"outcome", "labelled_by", "first_failure_turn", "tool_calls", "verdict", "pattern"}
@@ -50,6 +52,8 @@ def by_content(source: str, value: Any) -> InputError:
         return NotATrace(source, "an outcome report, not a trace")
     if keys & {"trace", "trace_id"} and keys & _LABEL_KEYS and not any(map(_has_run_list, records)):
         return NotATrace(source, "labels or results, not a trace")
+    if "nbformat" in keys:
+        return NotATrace(source, "a notebook, not a trace")
     if not value:
         return by_name(source, "the JSON holds no records", named=True)
     found = f"keys {sample(sorted(keys))}" if keys else sample(value)
@@ -67,9 +71,10 @@ def may_be_a_run(value: Any, depth: int = 3) -> bool:
 
 
 def _has_run_list(record: dict[str, Any]) -> bool:
-    """Even an empty or mistyped list of messages shows what the file was meant to be. Numbers are only a tally."""
-    found = (record[key] for key in _RUN_LISTS if key in record)
-    return any(not isinstance(next(iter(v), None) if isinstance(v, list) else v, int | float) for v in found)
+    """Even an empty or mistyped `messages` shows what the file was meant to be. A number is only a tally."""
+    if any(key in record and not isinstance(record[key], int | float) for key in _SURE_RUN_LISTS):
+        return True
+    return any(isinstance(dig(record, key, 0), dict | list | str) for key in _RUN_LISTS)
 
 
 def _is_step(item: Any) -> bool:
