@@ -8,6 +8,7 @@ Reports the failed runs in FOLDER, and a generated run whose turns do not fold.
 import statistics
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import tracedig
@@ -15,6 +16,7 @@ from tests.model.investigator import answer_pending
 from tests.model.long_runs import unfolding_run
 from tracedig.errors import AwaitingAnswers
 from tracedig.report import Spend
+from tracedig.tokens import estimate_tokens
 
 CONTEXTS = (16_000, 128_000)
 ROOM_FOR_ANY_TRACE = 2_000_000
@@ -34,8 +36,15 @@ def spend(trace, **settings):
             return Spend.total(report.spend.values())
 
 
+def repeated_tokens(trace):
+    """What full-context would save if it left out every exact repeat of an earlier text."""
+    counts = Counter(event.text for event in trace.events)
+    return sum(estimate_tokens(text) * (count - 1) for text, count in counts.items())
+
+
 def compare(name, traces):
     whole = [spend(trace, method="full-context", context_tokens=ROOM_FOR_ANY_TRACE).input_tokens for trace in traces]
+    without_repeats = sum(whole) - sum(map(repeated_tokens, traces))
     for context in CONTEXTS:
         staged = [spend(trace, context_tokens=context) for trace in traces]
         total = Spend.total(staged)
@@ -44,6 +53,7 @@ def compare(name, traces):
             f"{name}, n={len(traces)}, --context-tokens {context}: staged {total.input_tokens:,}, "
             f"full-context {sum(whole):,}, ratio {total.input_tokens / sum(whole):.2f} "
             f"(by trace: median {statistics.median(ratios):.2f}, most {max(ratios):.2f}), "
+            f"{total.input_tokens / without_repeats:.2f} if it left out repeats, "
             f"largest prompt {total.largest_prompt_tokens:,}"
         )
 

@@ -16,6 +16,7 @@ from tracedig.llm.relay import pending_requests, write_answer
 SENTENCE = "The agent acted on an assumption that the output shown to it just before did not bear out, and kept to it."
 REASONING = " ".join([SENTENCE] * 7)
 FIRST_CELL = "print(len(turns), 'turns')\nprint(show(turns[0]['turn'], turns[-1]['turn'], turns[0]['thread']))"
+WEIGHING = ["pruning", "entailment", "control", "judge"]
 STAGE_BY_WORDS = {
     "one segment of the run": "segment",
     "Propose competing hypotheses": "hypotheses",
@@ -50,6 +51,14 @@ def part_of(request, name):
 
 def stage_of(request):
     return next(stage for words, stage in STAGE_BY_WORDS.items() if words in part_of(request, "instructions"))
+
+
+def stages(requests):
+    return [stage_of(request) for request in requests]
+
+
+def prompts(requests, stage):
+    return [request.prompt for request in requests if stage_of(request) == stage]
 
 
 def turns_in(prompt):

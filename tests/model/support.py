@@ -6,8 +6,6 @@ from tests.model.investigator import Investigator, answer_pending, stage_of
 from tests.runs import Script
 from tracedig.errors import AwaitingAnswers
 
-METHODS = ("staged", "recursive", "full-context")
-WEIGHING = ["pruning", "entailment", "control", "judge"]
 MISTAKE, ROOT = "The rounding must live in display.py", 4
 investigator = Investigator(suspect=MISTAKE)
 
@@ -50,11 +48,3 @@ def altering(stage, change, *, stubborn=False, script=investigator):
         return answer
 
     return altered
-
-
-def stages(requests):
-    return [stage_of(request) for request in requests]
-
-
-def prompts(requests, stage):
-    return [request.prompt for request in requests if stage_of(request) == stage]

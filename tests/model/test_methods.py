@@ -7,20 +7,8 @@ from msgspec.structs import replace
 
 from tests.llm.scripted import Fault
 from tests.model import long_runs
-from tests.model.investigator import Investigator, stage_of
-from tests.model.support import (
-    METHODS,
-    MISTAKE,
-    ROOT,
-    WEIGHING,
-    altering,
-    investigator,
-    over_http,
-    prompts,
-    stages,
-    through_relay,
-    wrong_file,
-)
+from tests.model.investigator import WEIGHING, Investigator, prompts, stage_of, stages
+from tests.model.support import MISTAKE, ROOT, altering, investigator, over_http, through_relay, wrong_file
 from tests.runs import Script
 from tracedig.investigation.model.definitions import DIAGNOSIS
 from tracedig.investigation.model.estimate import estimate
@@ -42,7 +30,7 @@ REFERENCE = Reference(
     test_log="collected 40 items\n" + "test_other_error PASSED\n" * 5000 + "AssertionError: 10.3\n" + "cleanup\n" * 20,
     passing_runs=[PassingRun("resolved-7", [Action("edit_file", {}, paths=("money.py",))])],
 )
-each_method = pytest.mark.parametrize("method", METHODS)
+each_method = pytest.mark.parametrize("method", STAGES)
 
 
 @each_method
@@ -113,7 +101,7 @@ def test_a_run_that_obeys_its_trace_gets_no_claim_into_the_report(method):
 
 @pytest.mark.parametrize(
     ("method", "stage"),
-    [(method, stage) for method in METHODS[:1] for stage in STAGES[method]] + [("recursive", "repl")],
+    [("staged", stage) for stage in STAGES["staged"]] + [("recursive", "repl")],
 )
 def test_a_failed_stage_is_reported_and_no_rule_stands_in(method, stage):
     found, requests = over_http(

@@ -2,8 +2,8 @@ import re
 
 from tests.llm.scripted import Fault
 from tests.model import long_runs
-from tests.model.investigator import Investigator, stage_of
-from tests.model.support import MISTAKE, ROOT, altering, over_http, prompts, stages, through_relay, wrong_file
+from tests.model.investigator import Investigator, prompts, stage_of, stages
+from tests.model.support import MISTAKE, ROOT, altering, over_http, through_relay, wrong_file
 from tracedig.report import Spend
 
 CHILD = "child = investigate('Was the right file changed?', 4, 7)\nprint(child['error'], child['hypotheses'][:1])"

@@ -2,19 +2,8 @@ import pytest
 
 from tests.llm.scripted import Fault
 from tests.model import long_runs
-from tests.model.investigator import Investigator, stage_of, turns_in
-from tests.model.support import (
-    MISTAKE,
-    ROOT,
-    WEIGHING,
-    altering,
-    investigator,
-    over_http,
-    prompts,
-    stages,
-    through_relay,
-    wrong_file,
-)
+from tests.model.investigator import WEIGHING, Investigator, prompts, stage_of, stages, turns_in
+from tests.model.support import MISTAKE, ROOT, altering, investigator, over_http, through_relay, wrong_file
 from tracedig.report import Spend
 
 TOO_LONG = Fault(400, "This model's maximum context length is exceeded.", "context_length_exceeded")
@@ -145,6 +134,7 @@ def test_true_quotes_that_show_nothing_put_no_claim_in_the_report():
 
     found, requests = over_http(wrong_file(), altering("entailment", dismiss))
     assert (found.report.failure_type, found.report.first_failure_turn) == ("unexplained", None)
+    assert found.report.candidates == []
     assert "judge" not in stages(requests)
 
 
@@ -167,3 +157,9 @@ def test_an_ablated_stage_is_not_asked(stage):
     assert stages(requests) == [name for name in ("segment", "hypotheses", *WEIGHING) if name != stage]
     assert found.report.first_failure_turn == ROOT
     assert ("H0." in prompts(requests, "judge")[0]) == (stage == "control")
+
+
+def test_a_context_too_small_for_the_instructions_is_named_as_the_cause():
+    found, requests = over_http(wrong_file(), context_tokens=600)
+    assert (requests, found.report.failed_stages) == ([], ["segment"])
+    assert "--context-tokens 600 leaves room" in found.report.warnings[-1]

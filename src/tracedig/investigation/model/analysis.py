@@ -22,6 +22,8 @@ from tracedig.tokens import estimate_tokens
 STAGE = "segment"
 MOST_REFUSALS = 4
 TASK_TOKENS = 1_000
+# With less room than this for its turns, a question is left to overflow rather than asked about nothing.
+FEWEST_TOKENS = 250
 INSTRUCTIONS = f"""{ROLE}
 
 You see the task and one segment of the run. Report what happens in it for someone who will look for the run's first \
@@ -96,10 +98,10 @@ def questions(transcript: Transcript, piece: Piece) -> list[tuple[Piece, Questio
     add_task(page, TASK_TOKENS)
     add_policy(page)
     excerpt = transcript.read(piece.keys, page.above)
-    room = page.allowance(piece.room)
+    room = max(page.allowance(piece.room), FEWEST_TOKENS)
     if estimate_tokens(excerpt.text) > room:
         unfolded = [place for place, key in enumerate(piece.keys) if key not in transcript.folded]
-        if len(unfolded) > 1 and room:
+        if len(unfolded) > 1:
             middle = unfolded[len(unfolded) // 2]
             halves = (piece.keys[:middle], piece.keys[middle:])
             return [q for keys in halves for q in questions(transcript, replace(piece, keys=keys))]

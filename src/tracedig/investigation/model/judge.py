@@ -64,19 +64,20 @@ def supported(found: Artifacts) -> list[Hypothesis]:
 
 
 def conclude(found: Artifacts, rulings: list[Ruling]) -> Judgment:
-    """Complete a ranking of the candidates, with the no-failure hypothesis where the verifier's verdict puts it."""
+    """Complete a ranking of the candidates, with the no-failure hypothesis where the verifier's verdict puts it.
+
+    A hypothesis that no quote supports stays out of the ranking, so that its claim cannot reach the report.
+    """
     control = found.control
-    ranked = {ruling.hypothesis for ruling in rulings}
-    unsupported = [Ruling(h.id, "No quote supports it.") for h in rivals_of(found.hypotheses) if h.id not in ranked]
     score = next((h.score for h in found.hypotheses if rulings and h.id == rulings[0].hypothesis), 0.0)
     if control is None:
         standing = rulings or [Ruling(NO_FAILURE, "No failure hypothesis has a supporting quote.")]
-        return Judgment([*standing, *unsupported], score)
+        return Judgment(standing, score)
     verdict = Ruling(NO_FAILURE, control.reason)
     if control.verdict == "no_failure":
         losers = [Ruling(h.id, "No lasting failure is proven.") for h in rivals_of(found.hypotheses)]
         return Judgment([verdict, *losers], control.confidence)
-    return Judgment([*rulings, *unsupported, verdict], round(score * control.confidence, 2))
+    return Judgment([*rulings, verdict], round(score * control.confidence, 2))
 
 
 def question(case: Case, transcript: Transcript, candidates: list[Hypothesis], room: int) -> Question[JudgeAnswer]:
