@@ -77,6 +77,13 @@ def test_the_top_of_the_list_accounts_for_the_rest():
     assert "2 with 2 other causes, 1 unexplained" in shown(top_causes(tally_of(reports), 1))
 
 
+def test_a_sign_that_passes_share_is_marked():
+    tally = tally_of([failed(1, "shared"), failed(2, "telling"), passed(3, causes_seen=["shared"])])
+    brief, full = shown(top_causes(tally, 2)), shown(all_causes(tally, 2))
+    assert "shared (as common in passes)" in brief and "telling (" not in brief
+    assert full.count("does not set failures apart") == 1
+
+
 def test_trace_text_cannot_drive_the_terminal():
     tally = tally_of([failed("\x1b[2J", "[red]\x1b]0;x\x07", interventions=["\x1b[1A"])])
     for text in (shown(all_causes(tally, 1)), shown(top_causes(tally, 1))):

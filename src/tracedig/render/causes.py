@@ -77,9 +77,10 @@ def _table(causes: list[Cause]) -> Table:
         table.add_column(heading, justify="right", no_wrap=True)
     for cause in causes:
         party = "" if cause.responsible == "agent" else f" ({cause.responsible})"
+        weak = " (as common in passes)" if _is_as_common_in_passes(cause) else ""
         table.add_row(
             f"{cause.failed_runs:,}",
-            Text.assemble(one_line(cause.cause, LONGEST_CAUSE), (party, "cyan")),
+            Text.assemble(one_line(cause.cause, LONGEST_CAUSE), (party, "cyan"), (weak, "yellow")),
             share(cause.seen_in_failures, cause.failures),
             share(cause.seen_in_successes or 0, cause.successes),
         )
@@ -103,11 +104,15 @@ def _entry(rank: int, cause: Cause) -> Iterator[RenderableType]:
     yield Padding(details, (0, 0, 0, 3), expand=False)
 
 
+def _is_as_common_in_passes(cause: Cause) -> bool:
+    return cause.rate_in_successes is not None and cause.rate_in_successes >= (cause.rate_in_failures or 0)
+
+
 def _signs(cause: Cause) -> str:
     failures = f"{share(cause.seen_in_failures, cause.failures)} of failures"
     if cause.rate_in_successes is None:
         return f"{failures}; there are no passes to compare with"
-    weak = ", so it does not set failures apart" if cause.rate_in_successes >= (cause.rate_in_failures or 0) else ""
+    weak = ", so it does not set failures apart" if _is_as_common_in_passes(cause) else ""
     return f"{failures}, {share(cause.seen_in_successes or 0, cause.successes)} of passes{weak}"
 
 
