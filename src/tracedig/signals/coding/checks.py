@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tracedig.report import Citation
 from tracedig.signals.coding.edits import cite_edit
 from tracedig.signals.coding.workspace import Edit, Workspace
 from tracedig.signals.folding import without_numbers
@@ -151,19 +152,24 @@ def _dismissed(run: Run, failures: list[Attempt]) -> Iterator[Signal]:
         result = check.step.result
         for event in run.turns.get((result.thread, result.turn + 1), ()) if result else ():
             if event.role == "agent" and event.kind != "call" and (excuse := _EXCUSE.search(event.text, 0, WINDOW)):
-                yield Signal(
-                    kind="dismissed_failure",
-                    turn=event.turn,
-                    thread=event.thread,
-                    summary=f'When {check.name} failed with {check.answer}, the agent said "{excuse[0]}" '
-                    "and never got it to pass.",
-                    weight=0.5,
-                    citations=[
-                        *check.cite_answer(f"{check.name} fails.", "violated"),
-                        cite(event, "The agent explains the failure away.", "mistake", around=excuse.start()),
-                    ],
-                )
+                yield _excused(check, cite(event, "The agent explains it away.", "mistake", around=excuse.start()))
                 return
+
+
+def _excused(check: Attempt, excuse: Citation) -> Signal:
+    summary = (
+        f'When {check.name} failed with {check.answer}, the agent said "{shorten(excuse.quote)}" '
+        "and never got it to pass."
+    )
+    citations = [*check.cite_answer(f"{check.name} fails.", "violated"), excuse]
+    return Signal(
+        kind="dismissed_failure",
+        turn=excuse.turn,
+        thread=excuse.thread,
+        summary=summary,
+        weight=0.5,
+        citations=citations,
+    )
 
 
 def _edited_checks(workspace: Workspace) -> Iterator[Signal]:
