@@ -116,3 +116,11 @@ for result in results:
     assert len(rounds[1]) > 100
     assert long_runs.MISTAKE in found.report.evidence[0].quote
     assert Spend.total(found.report.spend.values()).largest_prompt_tokens < 7_500
+
+
+def test_sub_calls_beyond_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr("tracedig.investigation.recursive.subcalls.MOST_SUB_CALLS", 2)
+    batch = "print([r['error'] is None for r in ask_many([dict(question='Why?', first=n) for n in (2, 4, 6)])])"
+    cells, requests = explore(batch, "print(ask('Why?', 8)['error'])")
+    assert [cell.output.strip() for cell in cells] == ["[True, True, False]", "the limit of 2 sub-calls is reached"]
+    assert stages(requests).count("sub-call") == 2

@@ -49,20 +49,16 @@ class SubCalls:
             used += size
         return chunks
 
-    def ask(
-        self,
-        question: str,
-        first: int | None = None,
-        last: int | None = None,
-        thread: str | None = None,
-        text: str = "",
-    ) -> dict[str, Any]:
-        return self.ask_many([{"question": question, "first": first, "last": last, "thread": thread, "text": text}])[0]
+    def ask(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return self._ask_all([self._question(*args, **kwargs)])[0]
 
     def ask_many(self, requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return self._ask_all([self._question(**request) for request in requests[:MOST_SUB_CALLS]], len(requests))
+
+    def _ask_all(self, questions: list[Question[SubAnswer]], wanted: int = 1) -> list[dict[str, Any]]:
         left = max(MOST_SUB_CALLS - sum(call.stage == STAGE for call in self._asker.calls), 0)
-        answers = self._asker.ask_all([self._question(**request) for request in requests[:left]])
-        refused = [ModelError(f"the limit of {MOST_SUB_CALLS} sub-calls is reached")] * len(requests[left:])
+        answers = self._asker.ask_all(questions[:left])
+        refused = [ModelError(f"the limit of {MOST_SUB_CALLS} sub-calls is reached")] * (wanted - len(answers))
         return [_result(self._transcript, answer) for answer in (*answers, *refused)]
 
     def _question(
