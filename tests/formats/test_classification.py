@@ -42,6 +42,7 @@ def finished(tool, arguments, output="", **stated):
         ("git -C repo checkout -- a.py", "revert", ["a.py"]),
         ("git checkout -b fix", "run", []),
         ("git diff > fix.patch", "read", []),
+        ("sort a.txt > b.txt", "edit", ["b.txt"]),
         ("sleep 30 && tail -n 3 build.log", "wait", []),
         ("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT && git diff", "submit", []),
     ],
@@ -116,6 +117,7 @@ def test_status_of_a_command(command, output, code, status):
     ("output", "flag", "status"),
     [
         ("Error: member not found", "unknown", "failed"),
+        ("SQL Error: no such table", "unknown", "failed"),
         ('{"error": "no such member"}', "unknown", "failed"),
         ('{"error": null, "note": "Error: none"}', "unknown", "succeeded"),
         ("fine", "failed", "failed"),

@@ -187,10 +187,12 @@ class TraceBuilder:
             self.warn(f"{count} of {coverage.records} records were not understood, e.g. {self._first_not_understood}")
         if count := coverage.orphan_results:
             orphan = next(e for e in trace.events if e.kind == "result" and e.pair is None)
-            self.warn(f"{count} results have no call, e.g. turn {orphan.turn}: {sample(orphan.text)}")
+            subject = "1 result has" if count == 1 else f"{count} results have"
+            self.warn(f"{subject} no call, e.g. turn {orphan.turn}: {sample(orphan.text)}")
         elif unread := unread_calls(trace.events):
             example = f"turn {unread[0].turn}: {sample(unread[0].text)}"
-            self.warn(f"{len(unread)} replies look like calls in a syntax that is not known, e.g. {example}")
+            subject = "1 reply looks like a call" if len(unread) == 1 else f"{len(unread)} replies look like calls"
+            self.warn(f"{subject} in a syntax that is not known, e.g. {example}")
         elif trace.turns >= LONG_TRACE_TURNS and not coverage.tool_calls:
             self.warn(f"no tool calls were recognised in {trace.turns} turns")
 

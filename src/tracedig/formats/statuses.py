@@ -16,7 +16,7 @@ _TRAILING_EXIT_CODE = re.compile(rf"[\[(]?(?:(?:the )?(?:command|process) (?:\w+
 # How a tool or its harness begins a refusal.
 _REFUSAL = re.compile(
     r"""\s*(?:
-      (?:\w{0,40}(?:Error|Exception)|error|ERROR|fatal|FATAL|Failed|FAILED)(?::|\ -|\(|!|\s*$)
+      (?:(?:[A-Z]\w{0,20}\ )?\w{0,40}(?:Error|Exception)|error|ERROR|fatal|FATAL|Failed|FAILED)(?::|\ -|\(|!|\s*$)
     | (?:Error|Failed|Unable|Could\ not|Cannot)\ (?:to|in|during|executing|calling|running|while|when|find|open|read)\b
     | <tool_use_error> | <error> | An\ (?:unexpected\ )?error\ (?:has\ )?occurred
     | \{\s*["'](?:error["']:\s*(?!null|None|false|False|""|''|\s)|status["']:\s*["'](?:error|fail)
