@@ -12,6 +12,7 @@ from tracedig.trace import Event, Reference, Status, ToolKind, Trace
 _CODE_OPENER = re.compile(r"```[ \t]*+(\w*+)[ \t\r]*+\n")
 _CODE_CLOSER = re.compile(r"\n[ \t]*+```")
 _EXIT_CODE = re.compile(r"exitcode: (-?\d{1,9})|The script ran[^\n]{0,120}?exit code(?::| was:?) (-?\d{1,9})")
+_OUTPUT_LABEL = "\nCode output:"
 _RUNNABLE = ("", "python", "py", "sh", "bash", "shell")
 
 
@@ -78,7 +79,8 @@ class _Team:
         if not calls and not code:
             self.builder.text("harness", text, speaker=speaker)
         elif code:
-            self.builder.answer(self.builder.result(text, exit_code=int(code[1] or code[2]), speaker=speaker), calls)
+            output = text.partition(_OUTPUT_LABEL)[2].lstrip() or text
+            self.builder.answer(self.builder.result(output, exit_code=int(code[1] or code[2]), speaker=speaker), calls)
         else:
             status: Status = "failed" if text.startswith("No code") else "unknown"
             self.builder.answer(self.builder.result(text, status=status, speaker=speaker), calls)
