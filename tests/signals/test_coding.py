@@ -133,6 +133,14 @@ def test_an_edit_given_as_a_diff_is_named_by_its_added_line():
     assert [edit.facts["line"] for edit in signals_of(trace, "surviving_edit")] == [FIX]
 
 
+def test_one_call_may_make_the_edit_and_fail_its_check():
+    command = f"cat > shop/totals.py <<EOF\n{FIX}\nEOF\npytest -q | tail -3"
+    trace = opened().shell(command, "FAILED test_net", code=1).trace(patch=PATCH)
+    assert turns(trace, "surviving_edit") == turns(trace, "failing_check") == [4]
+    assert "`pytest -q`" in signals_of(trace, "failing_check")[0].summary
+    assert turns(opened().shell(f"pytest; echo '{FIX}' > shop/totals.py").trace(), "unchecked_edit") == [4]
+
+
 def test_a_missing_test_runner_is_no_check():
     trace = opened().edit("shop/totals.py", FIX).shell("pytest", "pytest: command not found", code=127).trace()
     assert turns(trace, "unchecked_edit") == [4]

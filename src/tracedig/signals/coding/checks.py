@@ -29,7 +29,7 @@ def find(run: Run) -> Iterator[Signal]:
         return
     first, last = workspace.fixes[0], workspace.fixes[-1]
     before = {check.action: check for check in workspace.checks if check.step.index < first.index}
-    since = [check for check in workspace.checks if check.step.index > first.index]
+    since = [check for check in workspace.checks if check.step.index >= first.index]
     if not since or since[-1].step.index < last.index:
         yield Signal(
             kind="unchecked_edit",

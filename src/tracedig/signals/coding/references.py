@@ -11,6 +11,7 @@ from tracedig.signals.signal import Signal, shorten
 from tracedig.trace import PassingRun
 
 LOG_TAIL = 200_000
+_NOT_LOADED = re.compile(r"errors? during collection|ImportError while (?:importing|loading)|Failed to import test")
 _FAILED_TEST = re.compile(r"^(?:FAILED|FAIL:|ERROR:?) (\S{1,300})", re.MULTILINE)
 
 
@@ -18,7 +19,8 @@ def find(run: Run) -> Iterator[Signal]:
     reference, tried = run.trace.reference, run.view(attempts)
     if reference is None or not tried or not (workspace := run.view(Workspace)).works_on_files:
         return
-    logged = [name for name in _FAILED_TEST.findall((reference.test_log or "")[-LOG_TAIL:]) if "test" in name]
+    log = (reference.test_log or "")[-LOG_TAIL:]
+    logged = [name for name in _FAILED_TEST.findall(log) if "test" in name]
     # Logs also hold failures that the grader does not count, so they prove no harm by themselves.
     if failed := list(dict.fromkeys(reference.failed_checks or logged)):
         others = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
@@ -28,6 +30,7 @@ def find(run: Run) -> Iterator[Signal]:
             thread=tried[-1].step.thread,
             summary=f"In the grader's tests, `{shorten(failed[0], 140)}`{others} failed.",
             weight=0.3,
+            facts={"loaded": int(not _NOT_LOADED.search(log))},
         )
     if workspace.fixes and reference.passing_runs:
         yield from _departures(workspace, reference.passing_runs)

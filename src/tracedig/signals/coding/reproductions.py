@@ -29,14 +29,14 @@ def find(run: Run) -> Iterator[Signal]:
     if first is None:
         return
     versions = [edit for edit in scripts if edit.path == first.path]
-    runs = [check for check in ran[first.path] if check.step.index > first.index]
+    runs = [check for check in ran[first.path] if check.step.index >= first.index]
     if not runs:
         return
     if first.path.endswith(".py"):
         yield from _detached(versions, runs) or _off_task(run, first, runs[0])
     until = workspace.fixes[0].index if workspace.fixes else len(run.steps)
     drafts = [edit for edit in scripts if first.index <= edit.index < until]
-    checks = [check for check in workspace.checks if first.index < check.step.index < until]
+    checks = [check for check in workspace.checks if first.index <= check.step.index < until]
     if len(drafts) > FEWEST_REWRITES and checks:
         yield _reworked(drafts, checks)
 

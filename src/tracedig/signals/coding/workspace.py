@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tracedig.signals.coding.compounds import run_after_edit
 from tracedig.signals.coding.patches import PatchedFile, read_patch
 from tracedig.signals.general.attempts import Attempt, attempts
 from tracedig.signals.run import Run
@@ -67,7 +68,10 @@ class Workspace:
         self._folders = {path.rpartition("/")[0] for path, file in (self.patch or {}).items() if not file.created}
         self._reverted: dict[str, int] = {}  # the last step to do so, by path, "." for the whole tree
         for attempt in tried:
-            self._follow(attempt)
+            sequel = run_after_edit(attempt)
+            self._follow(attempt, failed=attempt.step.failed and sequel is None)
+            if sequel:
+                self._follow(sequel, failed=sequel.step.failed)
         self.works_on_files = self.patch is not None or any(attempt.step.kind == "edit" for attempt in tried)
         self.surviving = self._surviving(tried) if self.works_on_files else []
         self.fixes = list({e.index: e for e in reversed(self.surviving) if e.role == "source"}.values())[::-1]
@@ -75,7 +79,8 @@ class Workspace:
         self.fixes = [edit for edit in self.fixes if not edit.is_prose] or self.fixes
         writing = {edit.index for edit in self.surviving}
         patchers = {edit.path for edit in self.edits if edit.index in writing and edit.role == "scratch"}
-        self.checks = [c for c in self.checks if c.step.index not in writing and patchers.isdisjoint(self.paths(c))]
+        authors = {id(edit.attempt) for edit in self.surviving}
+        self.checks = [c for c in self.checks if id(c) not in authors and patchers.isdisjoint(self.paths(c))]
 
     def paths(self, attempt: Attempt) -> list[str]:
         return [self.name(path) for path in attempt.step.call.paths]
@@ -113,13 +118,13 @@ class Workspace:
             return "source"
         return "source" if self.patch is None and not _SCRATCH.search(folder) else "scratch"
 
-    def _follow(self, attempt: Attempt) -> None:
+    def _follow(self, attempt: Attempt, *, failed: bool) -> None:
         step = attempt.step
         paths = self.paths(attempt)
         if step.kind == "test" or (step.kind == "run" and _exercises_code(attempt)):
             if step.result and not _DID_NOT_START.search(attempt.complaint):
                 self.checks.append(attempt)
-        elif step.failed or step.call.marker or (step.result and step.result.marker):
+        elif failed or step.call.marker or (step.result and step.result.marker):
             return
         elif step.kind == "read":
             for path in (path for path in paths if path not in self.roles):
@@ -137,7 +142,10 @@ class Workspace:
         if self.patch is None:
             return [_as_written(edit) for edit in self.edits if self._lasts(edit)]
         files = [(path, file) for path, file in self.patch.items() if self.role(path) in ("source", "test")]
-        writers = [a for a in tried if a.step.kind in ("edit", "run") and (a.step.kind == "run" or not a.step.failed)]
+        accepted = {edit.index for edit in self.edits}
+        writers = [
+            a for a in tried if a.step.index in accepted or (a.step.kind in ("run", "edit") and not a.step.failed)
+        ]
         found = [edit for path, file in files[:FILES_TRACED] for edit in self._authors(path, file, writers)]
         return sorted(found, key=lambda edit: edit.index)
 

@@ -8,6 +8,16 @@ from tracedig.report import Citation
 from tracedig.signals.signal import Signal
 
 GATE_ON_TESTS = "Run the project's own tests for the changed files before accepting a submission."
+UNTESTED = Diagnosis(
+    "wrong_fix",
+    "left in a change that no test of the project had checked",
+    (GATE_ON_TESTS, "Have the agent list the cases that the task names and check each one after its last edit."),
+)
+NOT_LOADED = Diagnosis(
+    "wrong_fix",
+    "left the project in a state in which the grader's tests cannot be loaded",
+    ("Have the agent import every module that it changed, and use the exact names that the task gives.", GATE_ON_TESTS),
+)
 # What the checks or other runs say about the change, the most telling first.
 VERDICTS = {
     "other_file_than_passing_runs": Diagnosis(
@@ -35,17 +45,8 @@ VERDICTS = {
         "changed only some of the files that passing runs change",
         ("Have the agent search for every caller and sibling of the code that it changes.",),
     ),
-    "unchecked_edit": Diagnosis(
-        "wrong_fix",
-        "never ran anything after its last change to the source",
-        ("Require a test or reproduction run after the last edit.", GATE_ON_TESTS),
-    ),
+    "unchecked_edit": UNTESTED,
 }
-OWN_SCRIPT_ONLY = Diagnosis(
-    "wrong_fix",
-    "checked its change only with its own script, not with the project's tests",
-    (GATE_ON_TESTS, "Have the agent list the cases that the task names and check each one."),
-)
 PASSED_TESTS = Diagnosis(
     "wrong_fix",
     "relied on passing tests to show that its change was complete",
@@ -83,12 +84,12 @@ def explain(findings: Findings, task: list[Citation]) -> Iterator[Hypothesis]:
 
 def _faulty_change(findings: Findings, edits: list[Signal], task: list[Citation]) -> Iterator[Hypothesis]:
     verdict, passed = findings.first(*VERDICTS), findings.first("passing_check")
-    diagnosis = (
-        VERDICTS[verdict.kind] if verdict else PASSED_TESTS if passed and passed.facts["suite"] else OWN_SCRIPT_ONLY
-    )
+    diagnosis = VERDICTS[verdict.kind] if verdict else PASSED_TESTS if passed and passed.facts["suite"] else UNTESTED
     reasons = [verdict.summary if verdict else _why_checks_missed_it(passed)]
     if hidden := findings.first("failed_hidden_tests"):
         reasons.append(hidden.summary)
+        if not hidden.facts["loaded"] and diagnosis in (UNTESTED, PASSED_TESTS):
+            diagnosis = NOT_LOADED
     sequels = [
         *edits[:2],
         findings.first("first_check"),

@@ -14,9 +14,9 @@ UNEXPLAINED = Diagnosis("unexplained", None, ("Read the run from this turn, or i
 
 
 def explain(run: Run, signals: list[Signal]) -> Iterator[Hypothesis]:
-    findings = Findings(signals)
-    yield from stuck.explain(findings)
-    yield from breakdowns.explain(findings, conversation=run.view(converses))
+    findings, conversation = Findings(signals), run.view(converses)
+    yield from stuck.explain(findings, conversation=conversation)
+    yield from breakdowns.explain(findings, conversation=conversation)
     yield from _last_resort(run, findings)
 
 

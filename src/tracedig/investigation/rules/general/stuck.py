@@ -9,6 +9,8 @@ from tracedig.signals.signal import Signal
 
 # Once the agent has changed the source or taken up the wrong problem, that matters more than any flailing.
 AFTER_COMMITMENT = 0.3
+# In a conversation, what was said before a call usually matters more than the call.
+IN_CONVERSATION = 0.5
 # Each later loop is less likely to be the first failure than the one before it.
 LATER_LOOP = 0.6
 
@@ -72,9 +74,9 @@ OUTAGES = (
 )
 
 
-def explain(findings: Findings) -> Iterator[Hypothesis]:
+def explain(findings: Findings, *, conversation: bool) -> Iterator[Hypothesis]:
     commitment = findings.first("surviving_edit", "off_task_reproduction")
-    share = AFTER_COMMITMENT if commitment else 1.0
+    share = AFTER_COMMITMENT if commitment else IN_CONVERSATION if conversation else 1.0
     guesses = list(_guessed_names(findings, share))
     yield from guesses
     yield from _loops(findings, commitment, share * (1 - max((guess.score for guess in guesses), default=0)))
