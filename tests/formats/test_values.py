@@ -1,6 +1,6 @@
 import pytest
 
-from tracedig.formats.values import decoded, epoch, outcome_of, usage_of
+from tracedig.formats.values import as_id, decoded, epoch, outcome_of, usage_of
 from tracedig.trace import Usage
 
 NOON = 1_767_268_800
@@ -41,3 +41,7 @@ def test_data_inside_a_string():
 def test_only_a_full_reward_is_a_success():
     found = [outcome_of(value) for value in (1, "PASS", 0.9, False, None, "maybe")]
     assert found == ["success", "success", "failure", "failure", None, None]
+
+
+def test_an_id_may_be_any_whole_number():
+    assert [as_id(value) for value in (0, 1.0, "a", 1.5, True, "")] == ["0", "1", "a", None, None, None]

@@ -33,7 +33,9 @@ def as_str(value: Any) -> str:
 
 
 def as_id(value: Any) -> str | None:
-    """An identifier, which sources write as text or as an integer."""
+    """An identifier, which sources write as text or as a whole number. Data frames turn 1 into 1.0."""
+    if type(value) is float and value.is_integer():
+        return str(int(value))
     return str(value) if type(value) is int else as_str(value) or None
 
 
