@@ -187,6 +187,17 @@ def test_a_reproduction_must_reach_the_project(code, detached):
     assert turns(trace, "detached_reproduction") == ([2] if detached else [])
 
 
+@pytest.mark.parametrize(
+    ("code", "command"),
+    [("x = x", "flake8 repro.py"), ("import tarfile", "python repro.py")],
+    ids=["input for a linter", "a chore"],
+)
+def test_not_every_scratch_file_is_a_reproduction(code, command):
+    trace = Script().edit("repro.py", code).shell(command).trace()
+    assert turns(trace, "detached_reproduction") == []
+    assert turns(Script().edit("repro.py", "x = x").shell("python repro.py").trace(), "detached_reproduction") == [2]
+
+
 def test_an_example_credited_to_a_task_that_never_had_it():
     def run(task):
         script = Script(task).edit("repro.py", "from zoo import Giraffe", said="I paste the code from the issue.")

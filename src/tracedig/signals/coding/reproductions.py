@@ -15,6 +15,8 @@ FEWEST_REWRITES = 4
 
 _IMPORT = re.compile(r"^[ \t]{0,16}(?:from ([\w.]{1,200}) import ([\w, ]{1,200})|import ([\w.]{1,200}))", re.MULTILINE)
 _REACHES_OUT = re.compile(r"subprocess|os\.(?:system|popen)|importlib|runpy|exec\(|open\(|urllib|socket|http")
+_FILE_CHORE = re.compile(r"zipfile|tarfile|shutil|fileinput")
+_RUNS_AS_CODE = re.compile(r"python[\d.]{0,6} (?!-m )|pytest|unittest|(?:^|&& )\./\S{1,200}\.py")
 _CREDITS_TASK = re.compile(r"\b(?:from|in) the (?:issue|task|report|bug report|description)", re.IGNORECASE)
 
 
@@ -47,9 +49,12 @@ def _code(edit: Edit) -> str:
 
 def _detached(versions: list[Edit], runs: list[Attempt]) -> list[Signal]:
     """No version of the script imports anything but the standard library, or starts another program."""
+    # A file that is handed to some other program, such as a linter, is that program's input.
+    if any(run.step.call.command and not _RUNS_AS_CODE.search(run.step.call.command) for run in runs):
+        return []
     for code in map(_code, versions):
         modules = {(origin or plain).partition(".")[0] for origin, _, plain in _IMPORT.findall(code)}
-        if not modules <= sys.stdlib_module_names or _REACHES_OUT.search(code):
+        if not modules <= sys.stdlib_module_names or _REACHES_OUT.search(code) or _FILE_CHORE.search(code):
             return []
     script, first_run = versions[0], runs[0]
     return [
