@@ -40,3 +40,12 @@ def tracedig():
     from tracedig.cli import cli
 
     return lambda *args, **options: CliRunner().invoke(cli, [str(a) for a in args], catch_exceptions=False, **options)
+
+
+@pytest.fixture
+def examples(tmp_path):
+    """The demo's runs, in `runs/` below the current folder."""
+    from tracedig.examples import write_examples
+
+    write_examples(tmp_path / "runs")
+    return Path("runs")

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 from msgspec import Raw, Struct, field
+from msgspec.structs import replace
 
 from tracedig.batch.keys import digest, key_of
 from tracedig.batch.workers import Workers
 from tracedig.errors import InputError, NotATrace
+from tracedig.formats import BUILT_IN
 from tracedig.limits import Limits
 from tracedig.loading import Input, Reading, canonical, fingerprint
 from tracedig.store import Store
@@ -40,6 +42,7 @@ class Survey(Struct):
 
 class Errand(Struct):
     input: Input
+    source: str  # absolute, since a cluster's worker has another current folder
     limits: Limits
     key: str
     known: Survey | None
@@ -67,9 +70,10 @@ def survey_all(
 
 
 def _errand(item: Input, limits: Limits, store: Store) -> Errand:
-    key = key_of(storable(canonical(item.source)), storable(_anywhere(item.source)), limits)
+    source = _anywhere(item.source)
+    key = key_of(storable(canonical(source)), storable(source), limits)
     known = store.survey(key)
-    return Errand(item, limits, key, msgspec.json.decode(known, type=Survey) if known else None)
+    return Errand(item, source, limits, key, msgspec.json.decode(known, type=Survey) if known else None)
 
 
 def _survey_if_small(errand: Errand) -> Surveyed:
@@ -86,7 +90,7 @@ def _survey_if_small(errand: Errand) -> Surveyed:
         traces[trace_digest] = trace
 
     try:
-        if os.path.isfile(errand.input.source) and os.path.getsize(errand.input.source) > LARGEST_FOR_A_WORKER // 4:
+        if os.path.isfile(errand.source) and os.path.getsize(errand.source) > LARGEST_FOR_A_WORKER // 4:
             raise _TooLarge
         return Surveyed(errand, _read(errand, keep), traces, fresh=True)
     except _TooLarge:
@@ -98,7 +102,7 @@ class _TooLarge(Exception):
 
 
 def _read(errand: Errand, keep: Callable[[str, bytes], None]) -> Survey:
-    item, survey = errand.input, Survey()
+    item, survey = replace(errand.input, source=errand.source), Survey()
     reading = Reading(item, errand.limits)
     try:
         if item.data is None:
@@ -111,7 +115,8 @@ def _read(errand: Errand, keep: Callable[[str, bytes], None]) -> Survey:
     survey.fingerprints |= {path: fingerprint(path) for path in reading.touched if path not in survey.fingerprints}
     survey.claimed = list(reading.claimed)
     nameable = all(storable(path) == path for path in (*survey.fingerprints, *survey.claimed))
-    survey.reusable = nameable and item.data is None and survey.problem is None
+    # A plug-in can change, or be installed for a refused file, without any change to our code.
+    survey.reusable = nameable and item.data is None and survey.problem is None and reading.reader in BUILT_IN
     return survey
 
 

@@ -9,6 +9,7 @@ from tracedig.signals.run import Run
 from tracedig.trace import Trace
 
 GUESS_BELOW = 0.3
+GUESS = "Best guess:"
 
 
 def write_report(trace: Trace, artifacts: Artifacts, settings: Settings, analyst: str) -> Report:
@@ -102,7 +103,7 @@ def _explain(report: Report, trace: Trace, winner: Hypothesis) -> None:
     report.failure_type = winner.failure_type or "unexplained"
     report.responsible = winner.responsible or "agent"
     report.responsible_agent = winner.responsible_agent
-    report.root_cause = f"Best guess: {winner.claim}" if report.confidence < GUESS_BELOW else winner.claim
+    report.root_cause = f"{GUESS} {winner.claim}" if report.confidence < GUESS_BELOW else winner.claim
     report.consequence = winner.consequence
     report.cause = winner.cause
     report.downstream_types = [kind for kind in dict.fromkeys(winner.downstream_types) if kind != winner.failure_type]

@@ -25,9 +25,9 @@ def _parts(report: Report, width: int) -> Iterator[RenderableType]:
     yield Text(one_line(provenance(report)), "dim")
     for warning in (*report.warnings, *report.consistency_issues):
         yield Text(f"warning: {one_line(warning)}", "yellow")
-    yield Padding(Text(one_line(f"{report.root_cause} {report.consequence}")), (1, 0, 0, 0))
+    yield Text("\n" + one_line(f"{report.root_cause} {report.consequence}"))
     if report.first_failure_turn is not None and report.first_failure_thread is None:
-        yield Padding(_timeline(report, report.first_failure_turn, min(width, WIDEST_TIMELINE)), (1, 0, 0, 0))
+        yield _timeline(report, report.first_failure_turn, min(width, WIDEST_TIMELINE))
     room = max(width - 14, 30)
     chain = [(place(link.turn, link.thread), one_line(link.claim)) for link in report.causal_chain]
     yield from _section("How it spread", chain)
@@ -45,7 +45,7 @@ def _parts(report: Report, width: int) -> Iterator[RenderableType]:
         title, [(place(c.turn, c.thread), one_line(f"({c.score:.2f}) {c.claim}", room)) for c in others]
     )
     if report.spend:
-        yield Padding(Text(f"Model use: {spending(Spend.total(report.spend.values()))}", "dim"), (1, 0, 0, 0))
+        yield Text(f"\nModel use: {spending(Spend.total(report.spend.values()))}", "dim")
 
 
 def _section(title: str, rows: Iterable[tuple[str, str]]) -> Iterator[RenderableType]:
@@ -65,7 +65,7 @@ def _timeline(report: Report, root: int, width: int) -> Text:
     cells = max(width - 2, 10)
     root_at = min((root - 1) * cells // last, cells - 3)
     symptom_at = root_at if symptom <= root else min(max((symptom - 1) * cells // last, root_at + 1), cells - 2)
-    line = Text.assemble(("─" * root_at, "dim"), ("●", "bold red"))
+    line = Text.assemble("\n", ("─" * root_at, "dim"), ("●", "bold red"))
     if symptom_at > root_at:
         line.append("━" * (symptom_at - root_at - 1), "red").append("▲", "bold yellow")
     line.append("━" * (cells - symptom_at - 2), "yellow").append("■\n")
