@@ -1,5 +1,7 @@
 """Times a whole process, start-up included."""
 
+import compileall
+import importlib.util
 import os
 import subprocess
 import sys
@@ -8,6 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 TRACEDIG = Path(sys.executable).with_name("tracedig")
+
+# As an installation does. Otherwise, with PYTHONDONTWRITEBYTECODE set, the compiler would be measured.
+compileall.compile_dir(Path(importlib.util.find_spec("tracedig").origin).parent, quiet=1)
 
 
 class Measured(NamedTuple):
@@ -18,7 +23,7 @@ class Measured(NamedTuple):
 
 def measure(*command):
     started = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:

@@ -70,7 +70,7 @@ class Commands(click.Group):
 
 def _discard_stdout() -> None:
     """Python flushes stdout again at exit, which would print a second error."""
-    if sys.stdout is sys.__stdout__:
+    if sys.stdout and sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
