@@ -1,0 +1,1 @@
+"""Labelled sets: picking their traces, labelling them, and scoring diagnoses against the labels."""
