@@ -1,4 +1,4 @@
-// Shows the page that the URL names. A page is {key, title, node, show(route), shortcuts}.
+// Shows the page that the URL names. A page is {key, title, node, show, shortcuts} and may have a `leave`.
 
 let shownPage = null;
 let latestVisit = 0;
@@ -13,7 +13,10 @@ async function openPage(name) {
   }
 }
 
-async function visit() {
+async function visit(event) {
+  // After Back or Forward, the browser's own scroll position is the right one.
+  const returning = event?.type === "hashchange" && history.state === "visited";
+  history.replaceState("visited", "");
   const route = currentRoute();
   const name = route.run ?? source.only;
   const key = JSON.stringify([route.experiment, name]);
@@ -29,11 +32,11 @@ async function visit() {
     scrollTo(0, 0);
   }
   document.body.classList.remove("loading");
-  shownPage.show(route);
+  shownPage.show(route, { returning });
 }
 
 addEventListener("hashchange", visit);
 addEventListener("keydown", (event) => shownPage && runShortcut(event, shownPage.shortcuts));
 // A link to where we already are changes no fragment, yet should bring its turn back into view.
-addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && visit());
+addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && visit(event));
 visit();

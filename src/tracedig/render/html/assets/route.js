@@ -12,5 +12,5 @@ function href(parts) {
 
 /** Records a change that is already on screen. */
 function rememberRoute(parts) {
-  history.replaceState(null, "", href(parts));
+  history.replaceState(history.state, "", href(parts));
 }
