@@ -1,1 +1,5 @@
-FAMILIES = ()
+"""Findings about agents that confer, delegate or research."""
+
+from tracedig.signals.teams import answers, browsing, code, grounding, progress
+
+FAMILIES = (grounding.find, code.find, browsing.find, progress.find, answers.find)
