@@ -101,7 +101,7 @@ def _names(file: str, run: str, trace_id: str) -> Iterator[tuple[str, str]]:
 
 def sampled_name(trace_id: str) -> str:
     """The name of a run's file in a sample: safe on any file system, and different for each id."""
-    stem = re.sub(r"[^A-Za-z0-9_.=+-]+", "_", trace_id.removesuffix(".json"))[-LONGEST_FILE_NAME:].lstrip("._-")
+    stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", trace_id.removesuffix(".json"))[-LONGEST_FILE_NAME:].lstrip("._-")
     return trace_id if trace_id == f"{stem}.json" else f"{stem or 'run'}-{digest(trace_id.encode())[:8]}.json"
 
 

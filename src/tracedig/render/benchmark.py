@@ -11,6 +11,7 @@ from tracedig.bench.scores import Benchmark, Score, Split
 from tracedig.render.safe import markdown_text, one_line
 from tracedig.render.spreadsheet import csv_rows
 from tracedig.render.wording import words
+from tracedig.statistics import wilson
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -56,11 +57,15 @@ def figure_text(score: Score, name: str, interval: bool = True) -> str:
     """A figure with its interval and what it is a figure of, such as "50% [34,66] 18/36"."""
     if (figure := score.metrics.get(name)) is None:
         return NOTHING
-    metric = METRICS[name]
-    reach = _interval(figure.interval, metric) if interval else ""
     if figure.count is not None:
-        return _Figures(f"{figure.count / figure.n:.0%}{reach} {figure.count}/{figure.n}")
-    return _Figures(f"{_number(figure.value, metric)}{reach} n={figure.n}")
+        return share_text(figure.count, figure.n, interval)
+    metric = METRICS[name]
+    return _Figures(f"{_number(figure.value, metric)}{_interval(figure.interval, metric) * interval} n={figure.n}")
+
+
+def share_text(count: int, total: int, interval: bool = True) -> str:
+    low, high = wilson(count, total)
+    return _Figures(f"{count / total:.0%}{f' [{low * 100:.0f},{high * 100:.0f}]' * interval} {count}/{total}")
 
 
 def difference_text(score: Score, name: str) -> str:
