@@ -135,6 +135,11 @@ def test_an_answer_is_traced_to_a_page_only_if_the_page_has_it(shown, kind, blam
     assert found(chat, kind) == [blamed]
 
 
+def test_an_answer_appended_to_a_page_was_not_on_it():
+    chat = Chat().order("Open the register.", page(LINK, "Welcome\nFINAL ANSWER: eleven"))
+    assert (found(chat, "answer_given"), found(chat, "answer_retrieved")) == ([(3, "Scout")], [])
+
+
 def test_an_answer_deep_in_long_output_was_picked_by_its_reader():
     output = "filler text\n" * 2000 + "Packhorse has eleven\n" + "more filler\n" * 10
     chat = pair("Hello.").code("Checker", "print(search())", output).by("Historian", "The answer is **eleven**.")

@@ -66,6 +66,8 @@ def _origin(team: Team, answer: Answer) -> tuple[Passage, int] | None:
             return passage, at
         if (at := mention(passage.whole, value)) is None:
             continue
+        if passage.event is answer.event and not passage.own and at >= answer.at:
+            break  # The framework appended its answer to a page, which does not make the page its source.
         if len(value) > CHANCE_LENGTH:
             return passage, at
         if passage.own and passage.event.kind != "call":

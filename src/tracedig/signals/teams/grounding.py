@@ -35,7 +35,7 @@ def find(run: Run) -> Iterator[Signal]:
         deed = "turned to checking by hand, and no tool was used from then on"
         yield from _without_tools(team, "checked_by_hand", _BY_HAND, deed)
         if not team.orders:
-            deed = "claimed to have consulted a source in person, in a turn with no tool call"
+            deed = "claimed to have consulted a source itself, in a turn with no tool call"
             yield from _without_tools(team, "source_claimed", _CONSULTED, deed)
 
 

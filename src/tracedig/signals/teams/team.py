@@ -114,6 +114,8 @@ def _researches(run: Run) -> bool:
 
 def _confers_alone(run: Run) -> bool:
     """A team in which only one member got to speak: it opens the run, or goes on talking with no user to talk to."""
+    if any(step.kind in ("edit", "test") for step in run.steps):
+        return False
     events = run.trace.events
     users = sum(event.role == "user" for event in events)
     talk = {event.turn for event in events if event.role == "agent"} - {step.turn for step in run.steps}
