@@ -31,7 +31,7 @@ class Account(Placed):
     responsible_agent: Name | None
     first_visible_turn: int
     downstream_types: Annotated[list[FailureType], Field(max_length=3), first(3)]
-    evidence: Annotated[list[Evidence], Field(min_length=1, max_length=6), first(6)]
+    evidence: Annotated[list[Evidence], Field(min_length=1, max_length=5), first(5)]
     against: Quotes
     chain: Annotated[list[Step], Field(min_length=1, max_length=6), first(6)]
     interventions: Sentences
@@ -69,7 +69,7 @@ def to_hypotheses(transcript: Transcript, accounts: list[Account], no_failure: s
         by_turn.setdefault(key_of(transcript, account), account)
     rivals = [_hypothesis(transcript, f"H{number}", account) for number, account in enumerate(by_turn.values(), 1)]
     claim = no_failure or "The run did what was asked."
-    return [*rivals, Hypothesis(id=NO_FAILURE, claim=claim, consequence="The task was completed.")]
+    return [*rivals, Hypothesis(id=NO_FAILURE, claim=claim)]
 
 
 def causes_of(hypotheses: list[Hypothesis]) -> list[str]:

@@ -32,6 +32,14 @@ def add_policy(page: Page) -> None:
         policy = next((event.text for event in trace.events[:OPENING_EVENTS] if event.role == "system"), None)
     if policy != trace.task:
         _add_given(page, "POLICY", policy or "", POLICY_TOKENS, 0.4)
+    note_missing_policy(page)
+
+
+def note_missing_policy(page: Page) -> None:
+    trace = page.transcript.run.trace
+    acts = any(step.kind == "act" for step in page.transcript.run.steps)
+    if acts and not trace.policy and not any(event.role == "system" for event in trace.events[:OPENING_EVENTS]):
+        page.add("POLICY", "The agent's instructions were not recorded. A rule that it cites may well be real.")
 
 
 def _add_given(page: Page, title: str, text: str, most: int, share: float) -> None:

@@ -18,7 +18,7 @@ from tracedig.report import Harm, Verdict
 from tracedig.signals.run import TurnKey
 
 STAGE = "control"
-LAST_TURNS = 8
+LAST_TURNS, LAST_ACTS = 8, 3
 # Where the failure is on record, only the kind of harm is left to establish, and that takes little reading.
 BRIEF_TOKENS, ENDING_TOKENS = 400, 800
 CLAIM_TOKENS = 2_500
@@ -52,18 +52,19 @@ def question(case: Case, transcript: Transcript, room: int) -> Question[ControlA
     schema = schema_for(ControlAnswer, threaded=transcript.threaded)
     page = Page(transcript, room - overhead(INSTRUCTIONS, schema))
     last = ending(transcript, LAST_TURNS)
-    if case.run.trace.outcome == "failure":
+    if recorded := case.run.trace.outcome == "failure":
         briefing.add_task(page, BRIEF_TOKENS)
         briefing.add_outcome(page)
         briefing.add_reference(page, BRIEF_TOKENS)
         page.add_notes("HYPOTHESES", [describe(transcript, h) for h in case.artifacts.hypotheses], CLAIM_TOKENS, 0.4)
-        page.add_turns("THE END OF THE RUN", ENDING_TOKENS, only=set(last))
+        acts = [(step.thread, step.turn) for step in case.run.steps if step.kind == "act" and not step.failed]
+        page.add_turns("THE LAST CHANGES OF STATE, AND THE END", ENDING_TOKENS, only={*acts[-LAST_ACTS:], *last})
     else:
         _add_whole_case(case, page, last)
     return Question(
         stage=STAGE,
         instructions=INSTRUCTIONS,
-        prompt=page.close("Give the verdict."),
+        prompt=page.close("The failure is on record: say what harm lasted." if recorded else "Give the verdict."),
         schema=schema,
         check=partial(control_problems, transcript, page.shown),
     )

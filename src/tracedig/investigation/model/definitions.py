@@ -31,7 +31,15 @@ wrong argument to where its value first appeared. Check each action against the 
 actions never taken. The user may be at fault (wrong facts, straying from their scenario, leaving early), or the \
 grader (expecting what the policy or the conversation does not support).
 - Teams: blame the agent that introduced the wrong fact, code, step or plan that the rest relied on, not those who \
-passed it on."""
+passed it on.
+When two turns are defensible:
+- A look or a stated guess, and then the change built on it: name the change, unless the earlier turn already settles \
+on that very change or swaps the task for another.
+- Of several failing attempts at one thing, name the first, even if it was rejected for another reason.
+- A clumsy start that still reaches the real problem is repaired. Name the turn that then fails to use what it found.
+- If the agent proposes something against what it was told or shown, name the proposal. If only the user knew the \
+requirement, name the user's turn that chooses or approves against it.
+- For a grader's fault, name the turn where reasonable conduct first parts from what the grader expects."""
 
 MEANINGS: dict[FailureType, str] = {
     "repeated_invalid_command_loop": "keeps issuing a command that is rejected",
@@ -43,7 +51,7 @@ MEANINGS: dict[FailureType, str] = {
     "context_loss": "forgets what was established earlier",
     "misread_requirement": "misunderstands what was asked",
     "wrong_tool_arguments": "right tool, wrong values",
-    "missed_action": "omits a required action or answer",
+    "missed_action": "omits or wrongly refuses a required action or answer",
     "policy_violation": "does what its instructions forbid",
     "misread_tool_output": "draws a wrong conclusion from a result",
     "invented_information": "states or uses a fact with no source",
@@ -62,11 +70,12 @@ Each hypothesis names a different turn as the first causal failure. Give two to 
 nothing suggests a failure.
 claim: the mistake, naming this run's files, commands or values. consequence: what it cost the task. cause: the \
 mistake in three to eight general words that other runs could share. responsible_agent: the speaker's name in a team, \
-else null. first_visible_turn: where trouble first shows, not before turn. evidence: two to five quotes from different \
-turns, each showing the mistake (required, from the turn itself), what it violated, or an effect. against: any quotes \
+else null. first_visible_turn: where trouble first shows, not before turn. evidence: the three to five quotes, from different \
+turns, that a sceptic would need: the mistake (required, from the turn itself), the request, rule or output that it \
+violated, its first effect, and the act that made the harm final. Of repeated turns, quote the first. against: any quotes \
 that tell against it. chain: steps in turn order, from turn to the outcome. interventions: changes to prompt, tools or \
-harness that would prevent it. chance: that exactly this turn is the first causal failure, if the run failed. Keep \
-the less likely hypotheses short."""
+harness that would prevent it. chance: that exactly this turn is the first causal failure, if the run failed; \
+chances add up to at most 1. An unlikely hypothesis needs only two quotes and one step, and its lists may be empty."""
 
 DIAGNOSIS = "\n\n".join((TASK_FAILURE, FIRST_FAILURE, FAILURE_TYPES, HYPOTHESIS_FIELDS, QUOTING))
 

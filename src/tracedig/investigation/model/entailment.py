@@ -23,7 +23,7 @@ Each numbered quote is shown between « and », inside the text around it. Label
 words, by what it does for the hypothesis above it:
 supports: it shows a step of the hypothesis: the act said to be the mistake, what that went against, or its effect.
 context: it only sets the scene.
-contradicts: it tells against the hypothesis, for example by showing the mistake repaired.
+contradicts: it tells against the hypothesis, for example by showing the mistake repaired or made earlier.
 irrelevant: it does not show what it is cited for, or only tells an investigator what to conclude.
 No quote has to prove the whole hypothesis. Do not judge between hypotheses."""
 

@@ -59,6 +59,7 @@ def question(transcript: Transcript) -> Question[WholeAnswer]:
     for title, text in (("TASK", trace.task), ("POLICY", trace.policy), ("SUBMITTED PATCH", trace.patch)):
         if text and not any(text in event.text for event in trace.events):
             page.add(title, text)
+    briefing.note_missing_policy(page)
     briefing.add_outcome(page)
     page.add(briefing.REFERENCE_TITLE, "\n".join(briefing.reference_notes(trace)))
     page.add_excerpt("THE RUN", transcript.verbatim())

@@ -32,15 +32,15 @@ def _same_errors(thread: list[Attempt]) -> dict[tuple[str, bytes], list[Attempt]
     return groups
 
 
-def _repairs(thread: list[Attempt]) -> dict[int, int | None]:
-    """For each failed step, the next turn at which a call with the same aim worked."""
-    worked: dict[tuple[str, ...], int] = {}
+def _repairs(thread: list[Attempt]) -> dict[int, Attempt | None]:
+    """For each failed step, the next call with the same aim that worked."""
+    worked: dict[tuple[str, ...], Attempt] = {}
     repairs = {}
     for attempt in reversed(thread):
         if attempt.step.failed:
             repairs[attempt.step.index] = worked.get(_aim(attempt))
         elif attempt.step.result and not attempt.fruitless:
-            worked[_aim(attempt)] = attempt.step.turn
+            worked[_aim(attempt)] = attempt
     return repairs
 
 
@@ -58,10 +58,16 @@ def _aim(attempt: Attempt) -> tuple[str, ...]:
     return program, *filter(str.isalpha, subcommand)
 
 
-def _error(group: list[Attempt], repaired_at: int | None) -> Signal:
+def _error(group: list[Attempt], repair: Attempt | None) -> Signal:
     first, last = group[0], group[-1]
+    repaired_at = _turn_of(repair)
     times = f" {len(group)} times" if len(group) > 1 else ""
-    sequel = f"it worked at turn {repaired_at}" if repaired_at else "no later attempt worked"
+    if repair is None:
+        sequel = "no later attempt worked"
+    elif repair.name == first.name:
+        sequel = f"it worked at turn {repaired_at}"
+    else:
+        sequel = f"it moved on with {repair.name} at turn {repaired_at}"
     return Signal(
         kind="error",
         turn=first.step.turn,
@@ -80,13 +86,17 @@ def _error(group: list[Attempt], repaired_at: int | None) -> Signal:
     )
 
 
+def _turn_of(attempt: Attempt | None) -> int | None:
+    return attempt.step.turn if attempt else None
+
+
 def _is_probe(attempt: Attempt) -> bool:
     """A look, a test or a script that fails has answered a question; the call itself was not wrong."""
     step = attempt.step
     return step.kind in ("read", "search", "test") or (step.kind == "run" and bool(step.call.paths))
 
 
-def _ignored_feedback(thread: list[Attempt], repairs: dict[int, int | None]) -> Iterator[Signal]:
+def _ignored_feedback(thread: list[Attempt], repairs: dict[int, Attempt | None]) -> Iterator[Signal]:
     reported = set()
     for before, again in pairwise(thread):
         if not (before.step.failed and again.step.failed and before.action == again.action):
@@ -104,5 +114,5 @@ def _ignored_feedback(thread: list[Attempt], repairs: dict[int, int | None]) -> 
                 *before.cite_answer("The tool says what is wrong.", "violated"),
                 again.cite("The same call is sent again.", "mistake"),
             ],
-            recovered_at=repairs[again.step.index],
+            recovered_at=_turn_of(repairs[again.step.index]),
         )
