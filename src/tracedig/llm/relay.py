@@ -28,20 +28,21 @@ class RelayRequest(msgspec.Struct):
 
 def pending_requests(folder: Path) -> list[RelayRequest]:
     """The requests that have no answer yet, in the order of their ids."""
-    pending = []
-    for path in sorted((folder / "requests").glob("*.json")):
-        if _REQUEST_ID.fullmatch(path.stem) and _answer_text(folder, path.stem) is None:
-            try:
-                pending.append(msgspec.json.decode(path.read_bytes(), type=RelayRequest))
-            except (OSError, ValueError, msgspec.DecodeError) as error:
-                raise UsageError(f"{path}: not a relay request ({error}); delete it to have it written again") from None
-    return pending
+    ids = sorted(path.stem for path in (folder / "requests").glob("*.json") if _REQUEST_ID.fullmatch(path.stem))
+    return [read_request(folder, request_id) for request_id in ids if _answer_text(folder, request_id) is None]
+
+
+def read_request(folder: Path, request_id: str) -> RelayRequest:
+    path = _request_file(folder, request_id)
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=RelayRequest)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise UsageError(f"{path}: not a relay request ({error}); delete it to have it written again") from None
 
 
 def write_answer(folder: Path, request_id: str, answer: str | dict[str, Any]) -> None:
     """Answer one request. The answer is checked when the investigation resumes."""
-    if not (_REQUEST_ID.fullmatch(request_id) and (folder / "requests" / f"{request_id}.json").is_file()):
-        raise UsageError(f"{folder}: there is no request {request_id!r}")
+    _request_file(folder, request_id)
     text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
     _write(folder, "answers", request_id, encodable(text).encode())
 
@@ -55,6 +56,13 @@ def post(folder: Path, request: Request) -> None:
 def collect(folder: Path, request: Request) -> Reply | None:
     text = _answer_text(folder, request.id)
     return None if text is None else Reply(text, one_call(request.tokens, estimate_tokens(text), None))
+
+
+def _request_file(folder: Path, request_id: str) -> Path:
+    path = folder / "requests" / f"{request_id}.json"
+    if not (_REQUEST_ID.fullmatch(request_id) and path.is_file()):
+        raise UsageError(f"{folder}: there is no request {request_id!r}")
+    return path
 
 
 def _answer_text(folder: Path, request_id: str) -> str | None:
