@@ -16,14 +16,21 @@ _HOMES = {
     "Report": "report",
     "Trace": "trace",
     "TracedigError": "errors",
+    "benchmark": "bench.api",
     "compare": "fleet.comparison",
     "diagnose": "api",
     "explain": "api",
     "find_patterns": "fleet.patterns",
     "investigate": "api",
+    "label": "bench.api",
     "load": "api",
+    "sample": "bench.api",
+    "to_json": "api",
     "to_markdown": "render.markdown",
+    "to_text": "api",
     "triage": "fleet.triage",
+    "validate_labels": "bench.api",
+    "write_html": "api",
 }
 __all__ = sorted(_HOMES)
 
@@ -32,6 +39,13 @@ if TYPE_CHECKING:
     from tracedig.api import explain as explain
     from tracedig.api import investigate as investigate
     from tracedig.api import load as load
+    from tracedig.api import to_json as to_json
+    from tracedig.api import to_text as to_text
+    from tracedig.api import write_html as write_html
+    from tracedig.bench.api import benchmark as benchmark
+    from tracedig.bench.api import label as label
+    from tracedig.bench.api import sample as sample
+    from tracedig.bench.api import validate_labels as validate_labels
     from tracedig.errors import InputError as InputError
     from tracedig.errors import Paused as Paused
     from tracedig.errors import TracedigError as TracedigError

@@ -3,7 +3,10 @@
 import os
 import warnings
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from tracedig.batch import Batch
 from tracedig.config import checked, to_settings
@@ -78,6 +81,31 @@ def diagnose(
         jobs=jobs,
         cluster=cluster,
     )
+
+
+def write_html(batch: Batch, path: AnyPath) -> None:
+    """Run a batch from `diagnose`, or look it up in its store, and write the self-contained page."""
+    from tracedig.render.html import write_report
+
+    with Store(batch.store) as store:
+        results = [result for result, _ in batch.results(store)]
+        if not results:
+            raise InputError(", ".join(batch.paths), "no report to show")
+        write_report(Path(path), store, results, redact=batch.settings.redact)
+
+
+def to_text(trace: Trace, **options: Any) -> str:
+    """The replay that `tracedig show` prints. The options are `turns`, `thread`, `errors`, `grep` and `verbose`."""
+    from tracedig.render.replay import replay
+
+    return "".join(f"{line}\n" for line in replay(trace, **options))
+
+
+def to_json(value: Any) -> str:
+    """One line of JSON, as the commands print it. A trace is written in the native format."""
+    from tracedig.formats.native import to_native
+
+    return msgspec.json.encode(to_native(value) if isinstance(value, Trace) else value).decode()
 
 
 def _sources(paths: AnyPath | Iterable[AnyPath]) -> list[str]:

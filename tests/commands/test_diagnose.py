@@ -193,3 +193,13 @@ def test_every_quote_of_the_labelled_corpus_is_in_its_source_message(corpus):
         assert not report.failed_stages and not report.consistency_issues, report.source
         for citation in (*report.evidence, *report.context):
             assert any(citation.quote in text for text in strings_in(messages[citation.turn - 1])), report.source
+
+
+def test_the_library_exports_what_the_commands_print(tracedig, examples):
+    path = examples / "slug-accents.json"
+    (trace,) = library.load(path)
+    assert json.loads(library.to_json(trace)) == json.loads(tracedig("convert", path).stdout)
+    assert json.loads(library.to_json(library.investigate(trace))) == json.loads(
+        tracedig("diagnose", path, "--json").stdout
+    )
+    assert "NameError" in library.to_text(trace, errors=True) and "18 passed" not in library.to_text(trace, errors=True)

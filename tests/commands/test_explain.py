@@ -48,7 +48,8 @@ def test_it_explains_the_report_that_the_batch_gave(tracedig, examples):
 def test_an_edited_file_is_investigated_again(tracedig, examples):
     tracedig("diagnose", examples)
     (examples / "bike-rental-1.json").write_text((examples / "bike-rental-2.json").read_text())
-    assert explained(tracedig, examples / "bike-rental-1.json")[0]["verdict"] == "no_failure"
+    for name in (examples / "bike-rental-1.json", "bike-rental-1"):
+        assert explained(tracedig, name)[0]["verdict"] == "no_failure"
 
 
 def test_one_of_several_runs_is_picked_by_id(tracedig, examples):

@@ -22,8 +22,12 @@ def find_investigation(batch: Batch, store: Store, run_id: str | None, experimen
     stored = store.results(store.experiment(experiment).name if experiment else LATEST)
     is_path = wanted == "-" or "://" in wanted or os.path.exists(wanted)
     if not is_path and (named := [result for result in stored if result.trace_id == wanted]):
-        batch.total = 1
-        return named[-1].investigation
+        found = named[-1]
+        if experiment or not os.path.exists(found.file):
+            batch.total = 1
+            return found.investigation
+        # The file may have changed since.
+        batch.paths, run_id = [found.file], found.run.removeprefix("#") or None
     if not (runs := batch.plan(store, Workers())):
         return None
     planned = _choose(runs, run_id, wanted)

@@ -11,7 +11,10 @@ from tracedig.settings import Ablation, Method, Reveal, Settings
 
 Command = Callable[..., Any]
 COUNT = click.IntRange(min=1)
+COUNT_OR_ZERO = click.IntRange(min=0)
 AMOUNT = click.FloatRange(min=0, min_open=True)
+COUNT.name = COUNT_OR_ZERO.name = "n"
+AMOUNT.name = "number"
 
 paths_argument = click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
@@ -44,14 +47,14 @@ _SETTINGS: dict[str, tuple[Any, str]] = {
     "context_tokens": (COUNT, "The model's context window."),
     "root_max_tokens": (COUNT, "The longest reply of the main model."),
     "segment_max_tokens": (COUNT, "The longest reply about a segment."),
-    "redact": (bool, "Hide keys and tokens in requests and shareable exports."),
+    "redact": (bool, "Hide keys and tokens in requests and shareable exports. On by default."),
     "concurrency": (COUNT, "Model requests at a time."),
     "timeout": (AMOUNT, "Seconds to wait for a reply."),
-    "retries": (click.IntRange(min=0), "Further tries after a 429, a 5xx or a timeout."),
+    "retries": (COUNT_OR_ZERO, "Further tries after a 429, a 5xx or a timeout."),
     "max_cost": (AMOUNT, "Stop before this command spends more US dollars."),
     "token_budget": (COUNT, "Stop before this command uses more tokens."),
     "repl_turns": (COUNT, "Recursive method: cells per investigation."),
-    "repl_depth": (click.IntRange(min=0), "Recursive method: levels of child investigations."),
+    "repl_depth": (COUNT_OR_ZERO, "Recursive method: levels of child investigations."),
     "repl_seconds": (AMOUNT, "Recursive method: time per cell."),
     "repl_memory_mb": (COUNT, "Recursive method: memory per REPL."),
 }

@@ -69,13 +69,14 @@ HYPOTHESIS_FIELDS = """\
 Each hypothesis names a different turn as the first causal failure. Give two to four, likeliest first, or none if \
 nothing suggests a failure.
 claim: the mistake, naming this run's files, commands or values. consequence: what it cost the task. cause: the \
-mistake in three to eight general words that other runs could share. responsible_agent: the speaker's name in a team, \
-else null. first_visible_turn: where trouble first shows, not before turn. evidence: the three to five quotes, from different \
-turns, that a sceptic would need: the mistake (required, from the turn itself), the request, rule or output that it \
-violated, its first effect, and the act that made the harm final. Of repeated turns, quote the first. against: any quotes \
-that tell against it. chain: steps in turn order, from turn to the outcome. interventions: changes to prompt, tools or \
-harness that would prevent it. chance: that exactly this turn is the first causal failure, if the run failed; \
-chances add up to at most 1. An unlikely hypothesis needs only two quotes and one step, and its lists may be empty."""
+mistake in three to eight general words that other runs could share. responsible_agent: the speaker's name in a \
+team, else null. first_visible_turn: where trouble first shows, not before turn. evidence: the three to five quotes, \
+from different turns, that a sceptic would need: the mistake (required, from the turn itself), the request, rule or \
+output that it violated, its first effect, and the act that made the harm final. Of repeated turns, quote the first. \
+against: any quotes that tell against it. chain: steps in turn order, from turn to the outcome. interventions: \
+changes to prompt, tools or harness that would prevent it. chance: that exactly this turn is the first causal \
+failure, if the run failed; chances add up to at most 1. An unlikely hypothesis needs only two quotes and one step, \
+and its lists may be empty."""
 
 DIAGNOSIS = "\n\n".join((TASK_FAILURE, FIRST_FAILURE, FAILURE_TYPES, HYPOTHESIS_FIELDS, QUOTING))
 
