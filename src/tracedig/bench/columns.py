@@ -40,7 +40,7 @@ def fresh_columns(
     if not runs:
         cause = batch.refused[0] if batch.refused else f"there is no {labels[0].trace}"
         raise UsageError(f"{labelled.labels}: none of the labelled traces could be read; {cause}")
-    columns, waiting = [], None
+    columns, waiting = [], []
     for name, settings in _variants(batch.settings, ablations):
         variant = replace(batch, settings=within_budget(settings, batch.spent))
         columns.append(Column(name, settings, _diagnose(variant, runs, store)))
@@ -49,10 +49,11 @@ def fresh_columns(
         if variant.over_budget:
             raise BudgetExhausted(variant.warnings[0])
         if variant.waiting:
-            waiting = variant.warnings[-1]
+            waiting.append((name, variant.warnings[-1]))
     # Scores of a part would look like scores of the whole, so there are none until every run has its report.
     if waiting:
-        raise AwaitingAnswers(waiting)
+        name, message = waiting[-1]
+        raise AwaitingAnswers(f"for the column '{name}' alone, {message}" if waiting[1:] else message)
     return columns
 
 

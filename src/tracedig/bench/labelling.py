@@ -1,12 +1,15 @@
 """Adds a label for each run of a set that has none."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct, field
 
 from tracedig.batch import Batch
+from tracedig.batch.plan import Planned
 from tracedig.batch.workers import Workers
 from tracedig.bench.labeller import ask_for_label
 from tracedig.bench.labels import Label, append_label, read_labels
@@ -51,7 +54,7 @@ def label_set(labelled: LabelledSet, options: Batch, limit: int | None = None) -
         result = Labelling(
             file=str(labelled.labels), runs=len(runs), kept=len(done), refused=batch.refused, warnings=batch.warnings
         )
-        traces = (run.trace(store.encoded_trace(run.entry.digest)) for run in due)
+        traces = (_named_for_label(run, labelled.traces, store) for run in due)
         with Session(settings, store.answers) as session, ThreadPoolExecutor(settings.concurrency) as threads:
             try:
                 workers = Workers(threads, settings.concurrency, chunk=1)
@@ -65,6 +68,12 @@ def label_set(labelled: LabelledSet, options: Batch, limit: int | None = None) -
             if result.waiting:
                 result.warnings.append(session.waiting_message())
     return result
+
+
+def _named_for_label(run: Planned, folder: Path, store: Store) -> Trace:
+    trace = run.trace(store.encoded_trace(run.entry.digest))
+    trace.trace_id = Path(os.path.relpath(run.source, folder)).as_posix() + run.entry.run
+    return trace
 
 
 def _label(settings: Settings, session: Session, trace: Trace) -> Label | Exception:

@@ -66,7 +66,7 @@ class LabelledSet:
 
 
 class RunIndex(Generic[T]):
-    """Finds a label's run: by its path, or else by its trace id or the end of its path."""
+    """Finds a label's run: by its path, or else by the end of its path, its trace id or its name in a sample."""
 
     def __init__(self, labelled: LabelledSet, where: str) -> None:
         self._labelled = labelled
@@ -84,7 +84,7 @@ class RunIndex(Generic[T]):
         if located and (place := (canonical(located[0]), located[1])) in self._by_place:
             return self._by_place[place]
         name = unicodedata.normalize("NFC", label.trace.replace("\\", "/").removeprefix("./"))
-        matches = self._by_name.get(("id", name)) or self._by_name.get(("tail", name), [])
+        matches = next(filter(None, (self._by_name.get((kind, name)) for kind in ("tail", "id", "sampled"))), [])
         if len(matches) > 1:
             raise UsageError(
                 f"{self._labelled.labels}: '{label.trace}' matches {len(matches)} runs in {self._where}, "
@@ -94,15 +94,15 @@ class RunIndex(Generic[T]):
 
 
 def _names(file: str, run: str, trace_id: str) -> Iterator[tuple[str, str]]:
-    yield from (("id", name) for name in {trace_id, sampled_name(trace_id)})
+    yield from (("id", trace_id), ("sampled", sampled_name(trace_id)))
     parts = file.replace(os.sep, "/").split("/")
     yield from (("tail", "/".join(parts[start:]) + run) for start in range(len(parts)))
 
 
 def sampled_name(trace_id: str) -> str:
     """The name of a run's file in a sample: safe on any file system, and different for each id."""
-    stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", trace_id.removesuffix(".json"))[-LONGEST_FILE_NAME:].lstrip("._-")
-    return trace_id if trace_id == f"{stem}.json" else f"{stem or 'run'}-{digest(trace_id.encode())[:8]}.json"
+    stem = re.sub(r"[^A-Za-z0-9_.-]+", "_", trace_id)[-LONGEST_FILE_NAME:].lstrip("._-")
+    return f"{stem}.json" if stem == trace_id else f"{stem or 'run'}-{digest(trace_id.encode())[:8]}.json"
 
 
 def plan_runs(labelled: LabelledSet, batch: Batch, store: Store) -> tuple[list[Planned], RunIndex[Planned]]:

@@ -14,7 +14,7 @@ try:
     from matplotlib import rc_context
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, ScalarFormatter
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 except ImportError:
     raise MissingExtra.for_feature("--plots", "plots") from None
 
@@ -34,7 +34,7 @@ GREY, RIGHT, WRONG = "#b5b5b5", COLOURS[0], COLOURS[-1]
 TURN_PANELS = ("exact", "accepted", "top3")
 OTHER_PANELS = ("evidence_precision", "evidence_recall", "anchor_recall", "semantic_root_cause", "type_agreement")
 WIDTH, DPI, LONGEST_NAME, MOST_TYPES = 9, 100, 40, 20
-LONG_TAILED = 30
+LONG_TRACE = 100
 
 
 def write_plots(benchmark: Benchmark, folder: str | Path) -> list[Path]:
@@ -109,16 +109,18 @@ def _placements(axes: Axes, score: Score) -> None:
         marker = "o" if accepted else "x"
         axes.scatter(list(named), list(named.values()), size * 0.6, colour, marker=marker, label=title)
     # Most first failures come early, where a linear scale would pile them up.
-    if max(lengths) > LONG_TAILED:
+    is_long = max(lengths) > LONG_TRACE
+    if is_long:
         axes.set_yscale("log")
         axes.set_ylim(bottom=0.8)
-        axes.yaxis.set_major_formatter(ScalarFormatter())
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_minor_locator(NullLocator())
     else:
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     unanswered = sum(placement.named_turn is None for placement in traces)
     axes.set_title(_name(score.method) + f" (no turn named in {unanswered})" * bool(unanswered), loc="left")
-    axes.set(ylabel="turn", xlim=(-0.8, len(traces) - 0.2))
+    axes.set(ylabel="turn (log scale)" if is_long else "turn", xlim=(-0.8, len(traces) - 0.2))
 
 
 def _failure_types(benchmark: Benchmark) -> Figure:
