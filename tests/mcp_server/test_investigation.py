@@ -9,7 +9,7 @@ import pytest
 from tests import processes
 from tests.llm.scripted import ScriptedServer
 from tests.mcp_server.client import advice, connected, over_stdio, waiting
-from tests.model.investigator import Investigator, answer, stages
+from tests.model.investigator import Investigator, answer, stage_of, stages
 
 RUN = "runs/invoice-rounding.json"
 
@@ -68,6 +68,27 @@ def test_a_rejected_answer_is_explained_and_a_failed_stage_can_be_resumed(exampl
     reply = caller.reply("diagnose", **call)
     assert "Failure from turn" in reply
     assert "The investigation is over" in advice(reply)
+
+
+def test_only_the_question_that_was_never_answered_is_named(caller):
+    messages = [{"role": "user", "content": "Read the notes."}]
+    for name in ("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta"):
+        call = {"id": name, "type": "function", "function": {"name": "read_file", "arguments": f'{{"path": "{name}"}}'}}
+        messages += [
+            {"role": "assistant", "content": f"Now {name}. " * 500, "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": name, "content": f"{name} note\n" * 500},
+        ]
+    Path("run.json").write_text(json.dumps(messages))
+
+    def careless(request):
+        hopeless, repaired = "Now beta." in request["prompt"], "was rejected" in request["prompt"]
+        return {} if stage_of(request) == "segment" and (hopeless or not repaired) else answer(request)
+
+    _, asked = caller.investigate(careless, path="run.json", method="staged")
+    assert stages(asked).count("segment") > 3
+    reply = caller.reply("diagnose", path="run.json", method="staged")
+    (request_id,) = re.findall(r"[0-9a-f]{20}", advice(reply))
+    assert "Now beta." in caller.request(request_id)["prompt"]
 
 
 @pytest.mark.parametrize("request_id", ["../../kept", "../requests/x", "0" * 20, "", "a\0b"])

@@ -10,11 +10,13 @@ from tracedig.fleet.triage import Triage
 from tracedig.investigation.artifacts import Investigation
 from tracedig.investigation.pipeline import investigate
 from tracedig.llm import Session, relay
+from tracedig.llm.asker import ATTEMPTS
 from tracedig.mcp_server import findings, turns
 from tracedig.mcp_server.pages import REQUEST, paged
 from tracedig.mcp_server.workspace import Selection, Workspace
 from tracedig.render.excerpt import searcher
 from tracedig.render.safe import one_line
+from tracedig.report import ModelCall
 from tracedig.settings import Method
 from tracedig.trace import Trace
 
@@ -179,8 +181,8 @@ class Tools:
             except AwaitingAnswers:
                 requests = [relay.read_request(folder, request_id) for request_id in sorted(session.waiting)]
                 return paged(findings.waiting_lines(requests, asker.calls), page, ANSWER_THEM)
-        rejected = [call.id for call in asker.calls if call.error and call.stage in found.report.failed_stages]
-        retry = f"A stage failed. To go on, answer request {rejected[-1]} again and call diagnose." if rejected else ""
+        ids = ", ".join(_given_up(asker.calls))
+        retry = ids and f"No valid answer came. To go on, answer request {ids} again and call diagnose."
         return self._report(selection, trace, found, page, retry or "The investigation is over.")
 
     def _report(self, selection: Selection, trace: Trace, found: Investigation, page: int, then: str) -> str:
@@ -189,3 +191,14 @@ class Tools:
 
     def _problems(self, selection: Selection) -> list[str]:
         return [one_line(note) for note in self._workspace.hidden(selection.problems())]
+
+
+def _given_up(calls: list[ModelCall]) -> list[str]:
+    """The last request of each question whose every attempt was rejected. A question's attempts are adjacent."""
+    ids, rejections = [], 0
+    for call in calls:
+        rejections = rejections + 1 if call.error else 0
+        if rejections == ATTEMPTS:
+            ids.append(call.id)
+            rejections = 0
+    return ids
