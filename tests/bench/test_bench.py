@@ -20,6 +20,7 @@ from tests.bench.sets import (
 from tests.llm.scripted import ScriptedServer
 from tests.model.investigator import answer, answer_pending
 from tracedig.bench.api import benchmark
+from tracedig.errors import UsageError
 from tracedig.llm.relay import pending_requests, write_answer
 from tracedig.report import Report
 
@@ -103,6 +104,11 @@ def test_wrong_usage_gets_one_line(tracedig, small_set, labels, arguments, messa
     result = tracedig("bench", "set", *arguments)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
+
+
+def test_the_library_does_not_take_experiment_for_experiments(small_set):
+    with pytest.raises(UsageError, match="the keyword is experiments"):
+        benchmark("set", experiment="x", store=".tracedig")
 
 
 def test_nothing_is_scored_until_the_relay_has_answered(tracedig, small_set):

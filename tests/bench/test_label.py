@@ -156,6 +156,12 @@ def test_a_long_run_gets_a_layered_packet_that_fits(tracedig, steps, context, ev
     assert min(middles) < trace.turns / 3 < max(middles)
 
 
+def test_a_context_with_no_room_for_the_run_is_refused(tracedig):
+    write_runs("set/traces/long.json", long_run(150))
+    result = tracedig("label", "set", "--model", "relay:relay", "--context-tokens", 4_000)
+    assert (result.exit_code, "raise --context-tokens" in result.stderr, Path("relay").exists()) == (3, True, False)
+
+
 def test_the_library_labels_into_a_second_file():
     write_runs("set/traces/one.json", short_run())
     write_labels(LABELS, failed("one.json", 2))

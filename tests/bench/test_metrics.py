@@ -109,7 +109,7 @@ def test_scope_chooses_the_traces(tracedig, experiments, scope, traces):
 
 
 def test_terminal_markdown_and_csv_hold_the_same_figures(tracedig, experiments):
-    result = tracedig(*BOTH, "--misses", "--csv", "out.csv", "--markdown", "out.md", env={"COLUMNS": "160"})
+    result = tracedig(*BOTH, "--misses", "--csv", "out.csv", "--markdown", "out.md")
     for text in (result.stdout, Path("out.md").read_text()):
         for wanted in ("25% [5,70] 1/4", "+75 [+25,+100] p=0.25", "Failure-type agreement", "c.json", *BASELINES):
             assert wanted in text

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from tracedig.errors import ContextOverflow
 from tracedig.investigation.model.page import Page
 from tracedig.investigation.model.reading import around
 from tracedig.investigation.model.transcript import Excerpt, Transcript
@@ -15,7 +16,7 @@ from tracedig.tokens import BYTES_PER_TOKEN, estimate_tokens
 from tracedig.trace import Event
 
 MOST_TURNS_SHOWN_WHOLE = 100
-MOST_PACKET_TOKENS = 60_000
+FEWEST_PACKET_TOKENS, MOST_PACKET_TOKENS = 1_000, 60_000
 SKELETON_SHARE = 0.5
 LINE_WIDTHS = (120, 80, 50, 25)
 END_TURNS, REACH, MOST_WINDOWS_OF_A_KIND = 6, 2, 12
@@ -56,6 +57,8 @@ def add_run(page: Page) -> Selection:
         if estimate_tokens(whole.text) <= room:
             page.add_excerpt("THE RUN", whole)
             return Selection(policy="whole", events=events)
+    if room < FEWEST_PACKET_TOKENS:
+        raise ContextOverflow(f"the context leaves {room:,} tokens for the run itself; raise --context-tokens")
     selection = Selection(policy="layered", events=events)
     skeleton = _skeleton(transcript, int(room * SKELETON_SHARE), selection)
     page.add_excerpt("SKELETON (one line an event, each cut short)", skeleton)

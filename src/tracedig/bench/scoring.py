@@ -52,6 +52,8 @@ def run_benchmark(
 def _check_request(options: Batch, experiments: Sequence[str], ablations: bool, scope: str) -> None:
     if scope not in get_args(Scope):
         raise UsageError(f"the scope is one of {', '.join(get_args(Scope))}, not '{scope}'")
+    if options.experiment:
+        raise UsageError("a benchmark stores no experiment; to score stored ones, the keyword is experiments")
     if experiments and options.store is None:
         raise UsageError("experiments are read from a store; name its folder")
     if experiments and ablations:

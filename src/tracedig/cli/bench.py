@@ -14,6 +14,7 @@ from tracedig.render.benchmark import for_terminal, to_markdown, write_csv
 from tracedig.render.wording import spending
 
 FILE = click.Path(dir_okay=False, allow_dash=True)
+UNWRAPPED = 1000
 
 
 @click.command()
@@ -66,7 +67,10 @@ def bench(
         for note in result.notes:
             notice(note)
     elif markdown != "-":
-        console().print(for_terminal(result, misses))
+        screen = console()
+        # A cell that wraps is hard to read back from a file or a pipe.
+        screen.width = screen.width if screen.is_terminal else UNWRAPPED
+        screen.print(for_terminal(result, misses))
     if markdown:
         with click.open_file(markdown, "w", "utf-8") as file:
             file.write(to_markdown(result, misses))

@@ -159,6 +159,7 @@ def for_terminal(benchmark: Benchmark, misses: bool = False) -> "RenderableType"
     for grid in grids(benchmark, misses):
         columns = (Column(Text(one_line(name)), overflow="fold") for name in grid.header)
         table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        table.row_styles = ["", "cyan"]  # keeps rows apart where cells wrap
         for row in grid.rows:
             table.add_row(*(Text(one_line(cell, LONGEST_CELL)) for cell in row))
         parts += [Text(f"\n{one_line(grid.title)}", style="bold"), table]

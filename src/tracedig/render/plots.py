@@ -33,6 +33,7 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 GREY, RIGHT, WRONG = "#b5b5b5", COLOURS[0], COLOURS[-1]
 TURN_PANELS = ("exact", "accepted", "top3")
 OTHER_PANELS = ("evidence_precision", "evidence_recall", "anchor_recall", "semantic_root_cause", "type_agreement")
+VERDICT_PANELS = ("detected", "false_alarms", "cleared")
 WIDTH, DPI, LONGEST_NAME, MOST_TYPES = 9, 100, 40, 20
 LONG_TRACE = 100
 
@@ -53,8 +54,12 @@ def write_plots(benchmark: Benchmark, folder: str | Path) -> list[Path]:
 def _metrics(benchmark: Benchmark) -> Figure:
     methods = benchmark.methods()
     baselines = [score for score in benchmark.baselines() if score.metrics["answered"].count]
-    others = [name for name in OTHER_PANELS if any(name in score.metrics for score in methods)]
-    bands = [(TURN_PANELS, [*methods, *baselines]), *([(others, methods)] if others else [])]
+    # A method can buy turns with false alarms, so verdicts are drawn as soon as one of them is wrong.
+    erred = any(score.metrics["control_correctness"].value < 1 for score in methods)
+    bands = [(list(TURN_PANELS), [*methods, *baselines])]
+    for panels_wanted in (OTHER_PANELS, VERDICT_PANELS * erred):
+        if measured := [name for name in panels_wanted if any(name in score.metrics for score in methods)]:
+            bands.append((measured, methods))
     heights = [0.75 + 0.26 * len(scores) for _, scores in bands]
     figure = Figure(figsize=(WIDTH, sum(heights) + 0.4), layout="constrained")
     figure.suptitle("Metrics by method, with 95% intervals (one-line baselines in grey)")
