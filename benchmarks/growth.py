@@ -74,7 +74,7 @@ def diagnose(scratch, runs):
 def main(scratch):
     shapes = {
         "runs of 200 turns in one file": (lambda count: (varied(200) for _ in range(count)), 200),
-        "turns of varied work": (lambda turns: [varied(turns)], 10_000),
+        "turns of varied work": (lambda turns: [varied(turns, output_size=690)], 10_000),
         "turns of one loop": (lambda turns: [one_loop(turns)], 10_000),
         "turns with long outputs": (lambda turns: [varied(turns, output_size=20_000)], 500),
         "bytes in one output": (lambda size: [one_output(size)], 5_000_000),

@@ -11,6 +11,7 @@ from tracedig.investigation.artifacts import Artifacts
 from tracedig.report import Candidate, Citation, Report
 from tracedig.settings import Settings
 from tracedig.store import Encoded, Result, Store
+from tracedig.store.packing import pack
 
 encode = msgspec.json.encode
 
@@ -60,7 +61,7 @@ def store_experiment(name, reports, *, folder="/runs", settings=None, trace=None
     """`reports` maps a file name, perhaps with a run, to its report. Each took half a second."""
     with Store(".tracedig") as store:
         store.begin_experiment(name, settings or Settings())
-        store.save_trace(name, encode(trace or short_run(steps=12)))
+        store.save_trace(name, pack(trace or short_run(steps=12))[1])
         for path, report in reports.items():
             file, mark, run = path.partition("#")
             store.save_investigation(name + path, name, Encoded(encode(report), encode(Artifacts()), 0.5))

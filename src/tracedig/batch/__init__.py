@@ -91,7 +91,7 @@ class Batch:
         if (report := store.find_report(job.key)) and not report.failed_stages:
             job.stored = report
         else:
-            job.trace = store.encoded_trace(planned.entry.digest)
+            job.trace = store.packed_trace(planned.entry.digest)
         return job
 
     @contextmanager

@@ -11,6 +11,7 @@ from tracedig.batch.survey import RunEntry, Survey, storable
 from tracedig.errors import InputError, NotATrace
 from tracedig.loading import Input, Outcomes, canonical
 from tracedig.settings import Settings
+from tracedig.store.packing import unpack
 from tracedig.trace import Action, PassingRun, Reference, Trace
 
 MOST_PASSING_RUNS = 4
@@ -30,8 +31,8 @@ class Planned(Struct):
             self.trace_id, self.source, entry.digest, entry.outcome, self.passing, settings.that_shape_reports()
         )
 
-    def trace(self, encoded: bytes) -> Trace:
-        trace = msgspec.json.decode(encoded, type=Trace)
+    def trace(self, packed: bytes) -> Trace:
+        trace = unpack(packed)
         trace.trace_id, trace.source, trace.outcome = self.trace_id, self.source, self.entry.outcome
         if self.passing:
             trace.reference = trace.reference or Reference()

@@ -14,10 +14,11 @@ from tracedig.formats import BUILT_IN
 from tracedig.limits import Limits
 from tracedig.loading import Input, Reading, canonical, fingerprint
 from tracedig.store import Store
+from tracedig.store.packing import pack
 from tracedig.trace import Action, Outcome, Trace
 
 # A worker sends back all of a file's runs at once, so a larger file is streamed by the process that has the store.
-LARGEST_FOR_A_WORKER = 32_000_000
+LARGEST_FOR_A_WORKER = 8_000_000
 # Without an id, only a task this long can be told from a greeting that many runs share.
 DISTINCTIVE_TASK = 200
 
@@ -90,7 +91,7 @@ def _survey_if_small(errand: Errand) -> Surveyed:
         traces[trace_digest] = trace
 
     try:
-        if os.path.isfile(errand.source) and os.path.getsize(errand.source) > LARGEST_FOR_A_WORKER // 4:
+        if os.path.isfile(errand.source) and os.path.getsize(errand.source) > LARGEST_FOR_A_WORKER:
             raise _TooLarge
         return Surveyed(errand, _read(errand, keep), traces, fresh=True)
     except _TooLarge:
@@ -123,10 +124,9 @@ def _read(errand: Errand, keep: Callable[[str, bytes], None]) -> Survey:
 def _enter(trace: Trace, item: Input, keep: Callable[[str, bytes], None]) -> RunEntry:
     run = trace.trace_id.removeprefix(item.name)
     trace.trace_id = trace.source = ""
-    encoded = msgspec.json.encode(trace)
-    entry = RunEntry(run, digest(encoded), trace.task_id, _task_key(trace), trace.outcome, _actions(trace))
-    keep(entry.digest, encoded)
-    return entry
+    trace_digest, packed = pack(trace)
+    keep(trace_digest, packed)
+    return RunEntry(run, trace_digest, trace.task_id, _task_key(trace), trace.outcome, _actions(trace))
 
 
 def _task_key(trace: Trace) -> str | None:
@@ -138,17 +138,17 @@ def _task_key(trace: Trace) -> str | None:
 
 
 def _actions(trace: Trace) -> Raw:
-    actions = [
-        Action(
-            call.tool or "",
-            {} if call.tool_kind == "edit" else call.arguments or {},
-            call.tool_kind,
-            call.role,
-            call.paths,
-        )
-        for call, result in trace.calls()
-        if call.tool_kind in ("act", "edit", "escalate") and not (result and result.status == "failed")
-    ]
+    """Kept in memory for every run of a batch, so of the edits there is only which files were changed."""
+    actions: list[Action] = []
+    edited: set[str] = set()
+    for call, result in trace.calls():
+        if result and result.status == "failed":
+            continue
+        if call.tool_kind in ("act", "escalate"):
+            actions.append(Action(call.tool or "", call.arguments or {}, call.tool_kind, call.role, call.paths))
+        elif call.tool_kind == "edit" and not edited.issuperset(call.paths):
+            edited.update(call.paths)
+            actions.append(Action(call.tool or "", {}, "edit", call.role, call.paths))
     return Raw(msgspec.json.encode(actions))
 
 

@@ -45,7 +45,7 @@ class Selection:
         return self.runs[0]
 
     def trace(self, planned: Planned) -> Trace:
-        return planned.trace(self.store.encoded_trace(planned.entry.digest))
+        return planned.trace(self.store.packed_trace(planned.entry.digest))
 
     def problems(self) -> list[str]:
         notes = [f"refused: {error}" for error in self.batch.refused[:LISTED]]

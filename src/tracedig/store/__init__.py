@@ -13,6 +13,7 @@ from tracedig.investigation.artifacts import Artifacts, Investigation
 from tracedig.report import Report
 from tracedig.settings import Settings
 from tracedig.store.database import FILE_NAME, Database
+from tracedig.store.packing import unpack
 from tracedig.trace import Trace
 
 LATEST = "latest"
@@ -74,7 +75,7 @@ class Store:
     def save_survey(self, key: str, survey: bytes) -> None:
         self._database.write("REPLACE INTO surveys VALUES (?, ?)", key, survey)
 
-    def encoded_trace(self, digest: str) -> bytes:
+    def packed_trace(self, digest: str) -> bytes:
         return self._required("SELECT trace FROM traces WHERE digest = ?", digest)
 
     def save_trace(self, digest: str, trace: bytes) -> None:
@@ -98,7 +99,7 @@ class Store:
     def trace(self, key: str) -> Trace:
         """The run that this investigation was about."""
         sql = "SELECT traces.trace FROM investigations JOIN traces ON digest = investigations.trace WHERE key = ?"
-        trace, report = self._decode(self._required(sql, key), Trace), self.report(key)
+        trace, report = unpack(self._required(sql, key)), self.report(key)
         trace.trace_id, trace.source, trace.outcome = report.trace_id, report.source, report.outcome
         return trace
 
