@@ -2,11 +2,11 @@
 
 import threading
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from tracedig.bench.labels import Label, label_lines
 from tracedig.errors import UsageError
 from tracedig.files import replacing
 from tracedig.report import FailureType, Report, Responsible
@@ -14,8 +14,7 @@ from tracedig.store import Result
 from tracedig.trace import Outcome, Trace
 
 FILE_NAME = "labels.jsonl"
-
-Label = dict[str, Any]
+AUTHOR = "viewer"
 
 
 class Review(Struct, forbid_unknown_fields=True):
@@ -29,22 +28,24 @@ class Review(Struct, forbid_unknown_fields=True):
 
 
 def label_of(review: Review, result: Result, trace: Trace, report: Report) -> Label:
-    label: Label = {"trace": _name(result), "outcome": review.outcome}
-    if review.outcome == "failure":
-        if review.turn is None or review.failure_type is None or review.responsible is None:
-            raise UsageError("a failure needs a turn, a failure type and who was responsible")
-        if not any((event.thread, event.turn) == (review.thread, review.turn) for event in trace.events):
-            raise UsageError(f"{'the run' if review.thread is None else 'that thread'} has no turn {review.turn}")
-        root = {
-            "first_failure_turn": review.turn,
-            "first_failure_thread": review.thread,
-            "failure_type": review.failure_type,
-            "responsible": review.responsible,
-        }
-        label |= {name: value for name, value in root.items() if value is not None}
-        if all(getattr(report, name) == value for name, value in root.items()):
-            label["root_cause"] = report.root_cause
-    return label | {"labelled_by": "viewer"}
+    if review.outcome == "success":
+        return Label(trace=_name(result), outcome="success", labelled_by=AUTHOR)
+    root = (review.thread, review.turn, review.failure_type, review.responsible)
+    if None in root[1:]:
+        raise UsageError("a failure needs a turn, a failure type and who was responsible")
+    if not any((event.thread, event.turn) == root[:2] for event in trace.events):
+        raise UsageError(f"{'the run' if review.thread is None else 'that thread'} has no turn {review.turn}")
+    diagnosed = (report.first_failure_thread, report.first_failure_turn, report.failure_type, report.responsible)
+    return Label(
+        trace=_name(result),
+        outcome="failure",
+        first_failure_turn=review.turn,
+        first_failure_thread=review.thread,
+        failure_type=review.failure_type,
+        responsible=review.responsible,
+        root_cause=report.root_cause if root == diagnosed else "",
+        labelled_by=AUTHOR,
+    )
 
 
 class LabelFile:
@@ -55,25 +56,21 @@ class LabelFile:
         self._lock = threading.Lock()
 
     def find(self, result: Result) -> Label | None:
-        labels = (_decoded(line) for line in reversed(self._lines()))
-        return next((label for label in labels if label.get("trace") == _name(result)), None)
+        return next(reversed(self._about(_name(result)).values()), None)
 
     def save(self, label: Label) -> None:
         with self._lock:
-            others = [line for line in self._lines() if _decoded(line).get("trace") != label["trace"]]
+            earlier = self._about(label.trace)
+            lines = self._path.read_bytes().split(b"\n") if self._path.exists() else []
+            kept = [line for number, line in enumerate(lines, 1) if line and number not in earlier]
             with replacing(self._path) as file:
-                file.writelines(line + b"\n" for line in (*others, msgspec.json.encode(label)))
+                file.writelines(line + b"\n" for line in (*kept, msgspec.json.encode(label)))
 
-    def _lines(self) -> list[bytes]:
-        return self._path.read_bytes().splitlines() if self._path.exists() else []
+    def _about(self, name: str) -> dict[int, Label]:
+        """A run's labels by their line numbers."""
+        lines = label_lines(self._path) if self._path.exists() else ()
+        return {number: label for number, label in lines if isinstance(label, Label) and label.trace == name}
 
 
 def _name(result: Result) -> str:
     return result.file + result.run
-
-
-def _decoded(line: bytes) -> Label:
-    try:
-        return msgspec.json.decode(line, type=Label)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return {}

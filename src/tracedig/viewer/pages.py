@@ -6,12 +6,13 @@ from typing import Any, get_args
 
 from msgspec.structs import asdict
 
+from tracedig.bench.labels import Label
 from tracedig.errors import UsageError
-from tracedig.render.html.batch_data import PatternTotals, RunTotals, link_names
+from tracedig.render.html.batch_data import LinkNames, PatternTotals, RunTotals
 from tracedig.render.html.run_data import run_data
 from tracedig.report import FailureType, Responsible
 from tracedig.store import Result, Store
-from tracedig.viewer.labels import Label, LabelFile, Review, label_of
+from tracedig.viewer.labels import LabelFile, Review, label_of
 
 EXPERIMENTS_REMEMBERED = 4
 
@@ -76,7 +77,8 @@ class Pages:
             results = self._store.results(self._store.experiment(experiment or self._first).name)
         except UsageError as error:
             raise NotFound(str(error)) from None
-        return dict(zip(link_names([result.trace_id for result in results]), results, strict=True))
+        names = LinkNames()
+        return {names.take(result.trace_id): result for result in results}
 
     def _result(self, experiment: str | None, name: str) -> Result:
         if (result := self._results(experiment).get(name)) is None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tracedig.files import replacing
 from tracedig.redaction import Redactor
-from tracedig.render.html.batch_data import PatternTotals, RunTotals, link_names
+from tracedig.render.html.batch_data import LinkNames, PatternTotals, RunTotals
 from tracedig.render.html.run_data import run_data
 from tracedig.render.html.shell import Shell, data_block
 from tracedig.store import Result, Store
@@ -15,16 +15,15 @@ __all__ = ["write_report"]
 def write_report(target: Path, store: Store, results: list[Result], *, redact: bool) -> None:
     """Runs are written one at a time, each in a block of its own that the page parses when the run is opened."""
     store.flush()
-    shell, runs, patterns = Shell(served=False), RunTotals(), PatternTotals()
-    names = link_names([result.trace_id for result in results], redact=redact)
+    shell, names, runs, patterns = Shell(served=False), LinkNames(), RunTotals(), PatternTotals()
     with replacing(target) as file:
         file.write(shell.opening)
-        for number, (name, result) in enumerate(zip(names, results, strict=True)):
+        for number, result in enumerate(results):
             trace, investigation = store.trace(result.investigation), store.investigation(result.investigation)
             if redact:
                 trace, investigation = Redactor().redact((trace, investigation))
             file.write(data_block(f"run-{number}", run_data(trace, investigation, exported=investigation.report)))
-            runs.add(name, investigation.report)
+            runs.add(names.take(investigation.report.trace_id), investigation.report)
             if len(results) > 1:
                 patterns.add(trace)
         file.write(data_block("batch", runs.data()) + data_block("patterns", patterns.data()) + shell.closing)

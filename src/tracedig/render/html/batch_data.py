@@ -1,15 +1,15 @@
 """What the page of many runs is drawn from. Runs are added one at a time, and only a short row of each is kept."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tracedig.fleet.patterns import find_patterns
 from tracedig.fleet.playbook import Cohort
 from tracedig.fleet.standing import UNEXPLAINED, cause_of, outcome_of
 from tracedig.fleet.triage import Triage
-from tracedig.redaction import Redactor
 from tracedig.render.causes import caveats
 from tracedig.render.html.run_data import finding, is_guess
 from tracedig.render.playbook import MEANINGS
@@ -37,17 +37,20 @@ class Row(Struct):
     warnings: int
 
 
-def link_names(trace_ids: list[str], *, redact: bool = False) -> list[str]:
-    """A name for each run in links. Ids are unique within a command, but an experiment may span several."""
-    names: dict[str, None] = {}
-    uses: dict[str, int] = defaultdict(int)
-    for trace_id in Redactor().redact(trace_ids) if redact else trace_ids:
+class LinkNames:
+    """Names runs in links. Ids are unique within a command, but an experiment may span several."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+        self._clashes: Counter[str] = Counter()
+
+    def take(self, trace_id: str) -> str:
         name = trace_id or "run"
-        while name in names:
-            uses[trace_id] += 1
-            name = f"{trace_id}~{uses[trace_id] + 1}"
-        names[name] = None
-    return list(names)
+        while name in self._taken:
+            self._clashes[trace_id] += 1
+            name = f"{trace_id}~{self._clashes[trace_id] + 1}"
+        self._taken.add(name)
+        return name
 
 
 class RunTotals:
@@ -57,7 +60,7 @@ class RunTotals:
         self._spent = Spend()
 
     def add(self, name: str, report: Report) -> None:
-        self._triage.add(report)
+        self._triage.add(replace(report, trace_id=name))
         self._spent = Spend.total([self._spent, *report.spend.values()])
         outcome = outcome_of(report)
         row = Row(

@@ -53,8 +53,9 @@ function batchHeading(batch) {
   const understood = explained.reduce((sum, cause) => sum + cause.failed_runs, 0);
   const warned = rows.filter((row) => row.warnings).length;
   const shares = [["failure", failures], ["inconclusive", undecided], ["no_failure", successes]].filter(([, count]) => count);
+  const extent = understood === failures ? "every failure" : `${number(understood)} of the ${number(failures)} failures`;
   const sentences = [
-    understood > 0 && `${counted(explained.length, "cause")} ${explained.length === 1 ? "explains" : "explain"} ${number(understood)} of the ${counted(failures, "failure")}.`,
+    understood > 0 && `${counted(explained.length, "cause")} ${explained.length === 1 ? "explains" : "explain"} ${extent}.`,
     successes > 0 && `${counted(successes, "run")} passed.`,
     spent.calls > 0 && `The diagnoses took ${counted(spent.calls, "model call")} (${cost(spent)}).`,
   ];

@@ -8,15 +8,14 @@ function rankedCauses(batch, filterBy) {
   const explained = batch.causes.filter((cause) => cause.responsible);
   const rest = batch.causes.find((cause) => !cause.responsible);
   const most = Math.max(...batch.causes.map((cause) => cause.failed_runs));
-  const names = new Set(batch.rows.map((row) => row.name));
   const entry = (cause) => el(`li.${cause.responsible ? "" : "unexplained"}`,
     el("div.count", el("b", number(cause.failed_runs)), meter(cause.failed_runs / most, cause.responsible ? "bad" : "")),
     el("div", el("h3", button(cause.responsible ? prose(capital(cause.cause)) : "Not explained, or only guessed at",
       () => filterBy({ cause: causeKey(cause) }), { title: "List these runs" })),
     cause.responsible && causeDetails(cause),
-    el("p.examples", cause.examples.filter((example) => names.has(example.trace_id)).map((example) =>
+    el("p.examples", cause.examples.map((example) =>
       el("a", { href: href({ run: example.trace_id }), title: example.root_cause }, example.trace_id)))));
-  return section("Why they failed",
+  return el("section", el("div.heading", el("h2", "Why they failed"), batch.failures > 0 && el("span.note", "Ranked by failed runs")),
     !batch.failures && el("p.nothing", "No run is known to have failed."),
     pagedList("ol.causes", explained, entry, CAUSES_AT_FIRST), rest && el("ul.causes", entry(rest)));
 }

@@ -1,6 +1,6 @@
 // What the investigation concluded: the verdict, the causal graph with its quotes, and what to do about it.
 
-const NODE_NAMES = { premise: "Before it", effect: "Then", symptom: "First symptom", outcome: "Outcome" };
+const NODE_NAMES = { premise: "Earlier", effect: "Then", symptom: "First symptom", outcome: "Outcome" };
 const PART_NAMES = { mistake: "The mistake", violated: "What it went against", effect: "What followed", background: "Background" };
 
 function turnLink(run, turn, thread, text = place(turn, thread)) {
@@ -10,29 +10,31 @@ function turnLink(run, turn, thread, text = place(turn, thread)) {
 /** A quote that is a link to where it stands in the transcript. */
 function citationLink(run, citation, ...caption) {
   const quote = citation.quote.length > 400 ? `${citation.quote.slice(0, 400)}…` : citation.quote;
-  return el("a.citation", { href: run.link(citation.turn, citation.thread, citation) },
+  if (run.report.context.includes(citation)) caption.push(" ", el("span.tag.plain", "context, not proof"));
+  return el("a.citation", { href: run.link(citation.turn, citation.thread, citation), title: "Show in the transcript" },
     el("q", quote), caption.some(Boolean) && el("span.caption", caption));
 }
 
 function verdictBlock(run) {
   const { report } = run;
   const rooted = report.first_failure_turn !== null;
+  const children = run.threads.size > 1 && counted(run.threads.size - 1, "child thread");
   const recorded = report.outcome && `recorded as ${report.outcome === "success" ? "passed" : "failed"}`;
   return el(`section.verdict.${report.verdict}.${run.guess ? "guessed" : ""}`,
     el("p.eyebrow", el(`span.badge.${report.verdict}`, VERDICTS[report.verdict]),
       run.guess && el("span.badge.guess", "Cause is a guess"),
-      el("span", [counted(report.turns, "turn"), recorded].filter(Boolean).join(" · "))),
+      el("span", [counted(report.turns, "turn"), children, recorded].filter(Boolean).join(" · "))),
     el("h1", headline(run)),
     warningBox("Read this diagnosis with care", warningsOf(report)),
     el("p.finding", prose(run.finding)),
-    run.guess && el("p.caution", "The evidence for this turn is weak. Take it as a place to start reading, and weigh the other candidates."),
+    run.guess && el("p.caution", "The evidence for this turn is weak. Take it as a place to start reading."),
     facts([
       ["Responsible", rooted && (report.responsible_agent ?? capital(report.responsible ?? ""))],
       ["Confidence", (rooted || report.verdict === "no_failure") && [meter(report.confidence), report.confidence.toFixed(2)]],
       ["Led to", capital(report.downstream_types.map(words).join(", "))],
       ["After the root", report.wasted_turns > 0 && wasted(report)],
       ["Analyst", report.analyst === "rules" ? "Rules" : `${report.analyst}, ${report.method}`],
-      ["Cost", run.spent.calls > 0 && cost(run.spent)],
+      ["Cost", run.spent.calls > 0 && run.spent.cost !== null && cost(run.spent)],
     ]));
 }
 

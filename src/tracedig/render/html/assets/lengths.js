@@ -1,6 +1,7 @@
 // A bar for each run, as long as the run, with a mark where it first failed.
 
 const OUTCOME_ORDER = ["failure", null, "success"];
+const MOST_NAMED_BARS = 19;
 
 /** Where each bar starts, and the last ends. In a large batch the passes are drawn thinner, to leave room for the rest. */
 function barEdges(rows) {
@@ -28,7 +29,8 @@ class LengthChart {
       onclick: (event) => (location.hash = href({ run: this.rows[this.indexAt(event)].name })),
     }, this.drawing, this.pointer);
     const axis = ticks(this.longest, 5).map((turn) => el("span", { style: { left: `${(100 * turn) / this.longest}%` } }, turn ? number(turn) : "turn 0"));
-    this.node = el("figure.lengths", bars, el("div.axis", { "aria-hidden": "true" }, axis), this.caption);
+    const names = rows.length <= MOST_NAMED_BARS && el("div.names", this.rows.map((row) => el("a", { href: href({ run: row.name }) }, row.name)));
+    this.node = el("figure.lengths", names, bars, el("div.axis", { "aria-hidden": "true" }, axis), this.caption);
     this.point(null);
   }
 

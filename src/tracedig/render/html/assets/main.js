@@ -23,9 +23,9 @@ async function visit(event) {
   const thisVisit = ++latestVisit;
   if (shownPage?.key !== key) {
     document.body.classList.add("loading");
+    shownPage?.leave?.();
     const page = await openPage(name);
     if (thisVisit !== latestVisit) return;
-    shownPage?.leave?.();
     shownPage = { ...page, key };
     document.title = printable(`${page.title} · tracedig`);
     fill(document.getElementById("page"), page.node);

@@ -19,7 +19,7 @@ function reviewPanel(run, transcript) {
   const holder = el("div.review-form");
   const correct = () => fill(holder, correctionForm(run, transcript, save, () => fill(holder))).querySelector("input").focus();
   return el("section.review", { "aria-label": "Your label" }, status,
-    el("div.actions", (report.first_failure_turn || report.verdict === "no_failure") && button("Confirm", confirm), button("Correct", correct)),
+    el("div.actions", (report.first_failure_turn || report.verdict === "no_failure") && button("Confirm", confirm), button("Correct it…", correct)),
     holder);
 }
 

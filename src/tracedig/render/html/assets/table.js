@@ -81,11 +81,13 @@ class RunTable {
 }
 
 function runRow(row) {
+  const disputed = row.outcome && row.verdict !== (row.outcome === "success" ? "no_failure" : "failure");
   const type = row.failure_type && el("b", row.guess ? `Possibly ${words(row.failure_type)}` : capital(words(row.failure_type)));
   return el(`tr.${row.guess ? "guessed" : ""}`,
     el("th.run", { scope: "row" }, el("a", { href: href({ run: row.name }) }, row.name),
       row.warnings > 0 && [" ", el("span.tag.symptom", counted(row.warnings, "warning"))]),
-    el("td.verdict", el(`span.dot.${row.verdict}`, VERDICTS[row.verdict])),
+    el("td.verdict", el(`span.dot.${row.verdict}`, VERDICTS[row.verdict]),
+      disputed && el("p.why", `recorded as ${row.outcome === "success" ? "passed" : "failed"}`)),
     el("td.type", type, row.responsible && row.responsible !== "agent" && [" ", el("span.tag.inspected", row.responsible)], el("p", prose(row.finding))),
     el("td.root.figure", row.turn && el("a", { href: href({ run: row.name, thread: row.thread, turn: row.turn }), title: place(row.turn, row.thread) }, row.turn)),
     el("td.turns.figure", number(row.turns)),

@@ -47,7 +47,6 @@ class Transcript {
       const below = mark.getBoundingClientRect().top - this.pane.getBoundingClientRect().top;
       if (below > 0.7 * this.pane.clientHeight) this.pane.scrollTop += below - 0.4 * this.pane.clientHeight;
     }
-    this.settledAt = this.pane.scrollTop;
     this.turnInView = this.turn;
     this.onMove(this.thread, this.turn);
     return node;
@@ -81,10 +80,12 @@ class Transcript {
     this.redraw(row.turn, node.offsetTop - this.pane.scrollTop).focus({ preventScroll: true });
   }
 
-  scrolledTo(row) {
-    if (!row || Math.abs(this.pane.scrollTop - this.settledAt) < 1) return;
-    this.turnInView = row.turn;
-    this.onMove(this.thread, row.turn);
+  /** The turn that was opened stays the one in view until it scrolls out of sight. */
+  scrolledTo(topRow) {
+    const [opened, view] = [this.pane.querySelector(".current"), this.pane].map((node) => node?.getBoundingClientRect());
+    const inSight = opened && opened.bottom > view.top && opened.top < view.bottom;
+    this.turnInView = inSight || !topRow ? this.turn : topRow.turn;
+    this.onMove(this.thread, this.turnInView);
   }
 
   go(thread, turn) {

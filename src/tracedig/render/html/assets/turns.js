@@ -1,6 +1,7 @@
 // The turns of a run: how they are grouped, folded and drawn.
 
 const MISHAPS = ["format_error", "api_error", "denied"];
+const PARTS_AT_ONCE = 50;
 
 /** A map from each thread, the main one (null) first, to its turns in order. */
 function turnsByThread(events) {
@@ -47,13 +48,35 @@ function drawFold({ repeat, turn, last }, unfold) {
 /** `tags` are [kind, words] pairs that say what this turn is in the diagnosis. */
 function drawTurn(turn, { link, tags, wanted, current }) {
   const [first] = turn.events;
-  const who = first.speaker ?? (first.role === "tool" && first.tool ? `${first.tool} output` : capital(first.role));
+  const newVoice = (event, index) => index > 0 && voiceOf(event) !== voiceOf(turn.events[index - 1]);
   const classes = [first.role, ...tags.map(([kind]) => kind), current && "current"].filter(Boolean).join(".");
   return el(`article.turn.${classes}`, { "data-turn": turn.turn, tabindex: -1, "aria-label": capital(place(turn.turn, turn.thread)) },
     el("a.number", { href: link, title: "Link to this turn" }, turn.turn),
     el("div.body",
-      el("header", el("span.who", who), tags.map(([kind, text]) => el(`span.tag.${kind}`, text))),
-      turn.events.map((event) => drawEvent(event, wanted))));
+      el("header", who(first), tags.map(([kind, text]) => el(`span.tag.${kind}`, text))),
+      abridged(turn.events, textsOf, wanted, (event, index) => [newVoice(event, index) && el("header", who(event)), drawEvent(event, wanted)])));
+}
+
+const voiceOf = (event) => event.speaker ?? (event.role === "tool" && event.tool ? `${event.tool} output` : capital(event.role));
+const who = (event) => el(`span.who.${event.role}`, voiceOf(event));
+
+/** A turn may hold thousands of calls, and a call thousands of arguments. Those that are wanted are drawn regardless. */
+function abridged(items, texts, wanted, draw) {
+  if (items.length <= PARTS_AT_ONCE) return items.map(draw);
+  const firstWith = (holds) => items.findIndex((item) => texts(item).some(holds));
+  const needed = new Set(wanted.quotes.map((quote) => firstWith((text) => text.includes(quote.text))));
+  if (wanted.search) needed.add(firstWith((text) => text.search(wanted.search) >= 0));
+  const stretch = (start, end) => {
+    const stop = Math.min(start + PARTS_AT_ONCE, end);
+    return [items.slice(start, stop).map((item, index) => draw(item, start + index)), stop < end && more(stop, end)];
+  };
+  const more = (start, end) =>
+    button(`${number(end - start)} more`, ({ target }) => target.replaceWith(...el("div", stretch(start, end)).childNodes), { class: "gap" });
+  const stops = [...needed].filter((index) => index >= PARTS_AT_ONCE).sort((a, b) => a - b);
+  return [stretch(0, PARTS_AT_ONCE), [...stops, items.length].map((stop, order) => {
+    const start = order ? stops[order - 1] + 1 : PARTS_AT_ONCE;
+    return [start < stop && more(start, stop), stop < items.length && draw(items[stop], stop)];
+  })];
 }
 
 function drawEvent(event, wanted) {
@@ -75,7 +98,7 @@ function drawArguments(event, wanted) {
   const quotes = wanted.quotes.filter((quote) => onlyRaw((text) => text.includes(quote.text)));
   const search = wanted.search && onlyRaw((text) => text.search(wanted.search) >= 0) ? wanted.search : null;
   return [
-    el("dl", event.fields.map(([name, value]) => [el("dt", name), el("dd", passage("pre", value, wanted))])),
+    el("dl", abridged(event.fields, ([, value]) => [value], wanted, ([name, value]) => [el("dt", name), el("dd", passage("pre", value, wanted))])),
     (some(quotes) || search) && passage("pre.raw", event.text, { quotes, search }),
   ];
 }
