@@ -177,7 +177,7 @@ def test_secrets_are_hidden_unless_the_user_says_otherwise(caller):
         ("outline", {"path": "absent.json"}, "absent.json: no such file"),
         ("triage", {"path": "empty"}, "no traces found"),
         ("outline", {"path": "broken.json"}, "broken.json: "),
-        ("outline", {"path": "runs"}, "holds 4 runs; pass run= one of bike-rental-1"),
+        ("outline", {"path": "runs"}, "holds 4 runs; choose one with run: bike-rental-1"),
         ("diagnose", {"path": "runs", "method": "staged"}, "holds 4 runs"),
         ("diagnose", {"path": "runs", "run": "other"}, "holds no run 'other'"),
         ("diagnose", {"path": RUN, "method": "openai:gpt"}, "full-context"),

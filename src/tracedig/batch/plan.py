@@ -25,6 +25,10 @@ class Planned(Struct):
     entry: RunEntry
     passing: list[tuple[str, Raw]] = field(default_factory=list)
 
+    @property
+    def task_id(self) -> str | None:
+        return self.entry.task_id
+
     def key(self, settings: Settings) -> str:
         entry = self.entry
         return key_of(
@@ -72,7 +76,7 @@ def gather(plan: Plan, surveyed: Iterable[tuple[Input, Survey]]) -> None:
 
 
 def apply_outcomes(plan: Plan, outcomes: Outcomes) -> None:
-    resolved, unmatched = outcomes.resolve((run.trace_id, run.source, run.entry.task_id) for run in plan.runs)
+    resolved, unmatched = outcomes.resolve((run.trace_id, run.source, run.task_id) for run in plan.runs)
     for run in plan.runs:
         run.entry.outcome = resolved.get(run.trace_id, run.entry.outcome)
     if unmatched:

@@ -13,11 +13,11 @@ from tracedig.cli.output import finish, report_input_problems
 from tracedig.errors import UsageError
 from tracedig.limits import Limits
 from tracedig.loading import Scan
+from tracedig.loading.choosing import answers_to, named, only
 from tracedig.render.replay import Tone, replay
 from tracedig.trace import Trace
 
 WIDEST = 160
-LISTED_IDS = 20
 STYLES: dict[Tone, dict[str, Any]] = {
     "plain": {},
     "title": {"bold": True},
@@ -70,22 +70,17 @@ def show(path: str, run_id: str | None, outcomes: str | None, limits: Limits, **
 
 
 def _chosen(scan: Scan, path: str, run_id: str | None) -> Trace | None:
-    """The one run that is meant. Its whole id wins over the part after "#" and over its task id."""
-    every: list[str] = []
-    matching: list[str] = []
-    chosen = None
+    runs: list[Trace] = []
+    found = False
     for trace in scan:
         if trace.trace_id == run_id:
             return trace
-        every.append(trace.trace_id)
-        if run_id is None or run_id in (trace.trace_id.partition("#")[2], trace.task_id):
-            matching.append(trace.trace_id)
-            chosen = chosen or trace
-    if len(matching) == 1 or (not every and scan.refused):
-        return chosen
-    if not every:
+        first_match = not found and answers_to(trace, run_id)
+        found |= first_match
+        # Of the others only the names are needed, for the error.
+        runs.append(trace if first_match else Trace(trace_id=trace.trace_id, task_id=trace.task_id))
+    if runs:
+        return only(named(runs, run_id, path, "--id"), path, "--id")
+    if not scan.refused:
         raise UsageError(f"no traces found in {path}")
-    ids = matching or every
-    listed = ", ".join(ids[:LISTED_IDS]) + (", ... (tracedig check --json lists all)" if ids[LISTED_IDS:] else "")
-    problem = f"{len(ids)} runs" if matching else f"no run {run_id!r}"
-    raise UsageError(f"{path} holds {problem}; choose one with --id: {listed}")
+    return None

@@ -11,9 +11,10 @@ from tracedig.batch import Batch
 from tracedig.batch.plan import Planned
 from tracedig.batch.workers import Workers
 from tracedig.config import resolve_settings
-from tracedig.errors import InputError, UsageError
+from tracedig.errors import InputError
 from tracedig.investigation.case import reveal
 from tracedig.limits import Limits
+from tracedig.loading.choosing import named, only
 from tracedig.loading.storage import STDIN, is_url
 from tracedig.redaction import Redactor
 from tracedig.signals.run import Run
@@ -40,9 +41,7 @@ class Selection:
     runs: list[Planned]
 
     def only(self) -> Planned:
-        if len(self.runs) > 1:
-            raise UsageError(f"{self.batch.paths[0]}: holds {len(self.runs)} runs; {_choices(self.runs)}")
-        return self.runs[0]
+        return only(self.runs, self.batch.paths[0], "run")
 
     def trace(self, planned: Planned) -> Trace:
         return planned.trace(self.store.packed_trace(planned.entry.digest))
@@ -68,7 +67,7 @@ class Workspace:
             runs = batch.plan(store, Workers())
             if not runs:
                 raise batch.refused[0] if batch.refused else InputError(path, "no traces found")
-            yield Selection(batch, store, _named(runs, run, path) if run else runs)
+            yield Selection(batch, store, named(runs, run or None, path, "run"))
 
     def readable(self, selection: Selection, planned: Planned) -> Run:
         """The run as an investigating model sees it, placeholders included, so that its quotes hold in an answer.
@@ -97,16 +96,3 @@ def _local(path: str) -> str:
     if not (os.path.isfile(path) or os.path.isdir(path)):
         raise InputError(path, "not a regular file or a folder")
     return path
-
-
-def _named(runs: list[Planned], name: str, path: str) -> list[Planned]:
-    exact = [run for run in runs if run.trace_id == name]
-    matching = exact or [run for run in runs if name in (run.entry.run.removeprefix("#"), run.entry.task_id)]
-    if not matching:
-        raise UsageError(f"{path}: holds no run {name!r}; {_choices(runs)}")
-    return matching
-
-
-def _choices(runs: list[Planned]) -> str:
-    rest = ", ... (diagnose with the path alone lists them all)" if runs[LISTED:] else ""
-    return f"pass run= one of {', '.join(run.trace_id for run in runs[:LISTED])}{rest}"
