@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedig.signals.dialogue import answers, changes, departures, endings, identity
+from tracedig.signals.dialogue import answers, changes, departures, endings, identity, windows
 from tracedig.signals.dialogue.conversation import conversation_of
 from tracedig.signals.run import Run
 from tracedig.signals.signal import Signal
@@ -11,7 +11,7 @@ from tracedig.signals.signal import Signal
 def find(run: Run) -> Iterator[Signal]:
     talk = conversation_of(run)
     if talk and talk.messages:
-        for family in (departures, answers, changes, identity, endings):
+        for family in (departures, answers, changes, identity, windows, endings):
             yield from family.find(talk)
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from tracedig.report import Citation
 from tracedig.signals.dialogue.conversation import MOST_TRACED, Conversation, Message, Sentence, cite_value, sign
-from tracedig.signals.dialogue.language import NUMBER, find_word, is_identifier, listed, name_words, stem
+from tracedig.signals.dialogue.language import NUMBER, REFUSAL, find_word, is_identifier, listed, name_words, stem
 from tracedig.signals.dialogue.records import leaves
 from tracedig.signals.signal import Signal
 
@@ -76,7 +76,9 @@ def _trace_fact(talk: Conversation, fact: str) -> Iterator[Signal]:
         yield from _never_asked(talk, fact, source)
         return
     answer = _count_given(talk, question) if is_count else _answer(talk, question, words, is_figure=is_figure)
-    asked = question.cite("The user asks.", "violated")
+    if (refusal := _declined(talk, question)) and not (answer and _echoes(answer, question)):
+        answer = refusal
+    asked = question.cite("The user asks the question.", "violated")
     if answer:
         summary = f"The user had asked {question.quoted}, and at turn {answer.turn} the agent said {answer.quoted}"
         signal = sign("wrong_answer", answer, summary, asked, *source)
@@ -89,6 +91,11 @@ def _trace_fact(talk: Conversation, fact: str) -> Iterator[Signal]:
     subject = "count" if is_count else " ".join(name_words(field)) or "answer"
     signal.facts = {"subject": subject, "derived": int(not is_count and not field)}
     yield signal
+
+
+def _declined(talk: Conversation, question: Sentence) -> Sentence | None:
+    reply = talk.next("agent", question.turn)
+    return next((s for s in reply.matching(REFUSAL) if _echoes(s, question)), None) if reply else None
 
 
 def _informed_replies(talk: Conversation, question: Sentence) -> list[Message]:
@@ -141,10 +148,16 @@ def _echoes(answer: Sentence, question: Sentence) -> bool:
 def _count_given(talk: Conversation, question: Sentence) -> Sentence | None:
     counted = question.message.text[question.focus : question.start + len(question.text)]
     nouns = [stem(word) for word in name_words(counted)[2:5] if len(word) > 3]
-    counts = (sentence for message in talk.said("agent", after=question.turn) for sentence in message.matching(_COUNT))
-    return next(
-        (s for s in counts if any(noun in s.message.text[s.focus : s.focus + NOUN_REACH] for noun in nouns)), None
-    )
+    counts = [sentence for message in talk.said("agent", after=question.turn) for sentence in message.matching(_COUNT)]
+    on_subject = (s for s in counts if any(noun in s.message.text[s.focus : s.focus + NOUN_REACH] for noun in nouns))
+    answer = next(on_subject, None)
+    # The same total may have been given earlier in other words.
+    totals = (s for s in counts if answer and _TOTAL.search(s.text) and _figure(s) == _figure(answer))
+    return next((s for s in totals if answer and s.turn < answer.turn), answer)
+
+
+def _figure(count: Sentence) -> str:
+    return count.message.text[count.focus : count.focus + 4].split()[0].rstrip("*")
 
 
 def _answer(talk: Conversation, question: Sentence, words: list[str], *, is_figure: bool) -> Sentence | None:

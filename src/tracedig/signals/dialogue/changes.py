@@ -97,7 +97,7 @@ def _refused(talk: Conversation, step: Step, repaired_at: int | None) -> Signal:
     signal = _about(talk, step, "change_refused", summary)
     signal.citations += cite_result(step, "The call is refused.", "effect")
     if record in talk.opened and talk.opened[record].turn < step.turn:
-        signal.citations += cite_result(talk.opened[record], f"This is {record} as the agent saw it.", "violated")
+        signal.citations += cite_result(talk.opened[record], f"The agent reads the record of {record}.", "violated")
     signal.recovered_at = repaired_at
     signal.facts["outage"] = int(bool(OUTAGE.search(error_of(step).lower())))
     if repaired_at is None:

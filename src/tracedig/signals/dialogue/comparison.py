@@ -101,28 +101,33 @@ def _pair(talk: Conversation, made: list[Step], missing: list[Action]) -> list[t
     for step in made:
         for place, action in enumerate(missing):
             if action.tool == step.call.tool:
-                wanted = values_of(action.arguments)
-                got = values_of(step.call.arguments, {name for name, _ in wanted})
+                got, wanted = _side_by_side(step, action)
                 same_record = talk.record_of(action.arguments) == talk.record_of(step.call.arguments)
-                options.append(((not same_record, -(got & wanted).total(), -step.index), step, place, got, wanted))
+                options.append(((not same_record, -(got & wanted).total(), -step.index), step, place))
     pairs: dict[int, tuple[Step, list[Difference]]] = {}
     taken = set()
-    for _, step, place, got, wanted in sorted(options, key=lambda option: option[0]):
+    for _, step, place in sorted(options, key=lambda option: option[0]):
         if step.index not in pairs and place not in taken:
-            pairs[step.index] = step, _telling(_differences(got, wanted), talk.record_of(step.call.arguments))
+            pairs[step.index] = step, differences_of(talk, step, missing[place])
             taken.add(place)
     made[:] = [step for step in made if step.index not in pairs]
     missing[:] = [action for place, action in enumerate(missing) if place not in taken]
     return [pairs[index] for index in sorted(pairs) if pairs[index][1]]
 
 
-def _differences(got: Values, wanted: Values) -> list[Difference]:
+def _side_by_side(step: Step, action: Action) -> tuple[Values, Values]:
+    wanted = values_of(action.arguments)
+    return values_of(step.call.arguments, {name for name, _ in wanted}), wanted
+
+
+def differences_of(talk: Conversation, step: Step, action: Action) -> list[Difference]:
+    got, wanted = _side_by_side(step, action)
     found: dict[str, Difference] = {}
     for name, value in got - wanted:
         found.setdefault(name, Difference(name)).got.append(value)
     for name, value in wanted - got:
         found.setdefault(name, Difference(name)).wanted.append(value)
-    return list(found.values())
+    return _telling(list(found.values()), talk.record_of(step.call.arguments))
 
 
 def _telling(differences: list[Difference], record: str) -> list[Difference]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from tracedig.report import Citation, Part
-from tracedig.signals.dialogue.language import NEGATION, find_word, is_identifier, shorten
+from tracedig.signals.dialogue.language import COURTESY, NEGATION, find_word, is_identifier, shorten
 from tracedig.signals.dialogue.records import Records
 from tracedig.signals.run import Run, Step
 from tracedig.signals.signal import QUOTE_LENGTH, Signal, cite
@@ -18,8 +18,12 @@ from tracedig.trace import Event, Reference, Role
 MOST_TRACED = 8
 MOST_PEERS = 20
 LONGEST_MESSAGE = 10_000
+MOST_COURTESIES = 4
+LONGEST_COURTESY = 90
 NEGATION_REACH = 50
 FIELD_REACH = 40
+_BULLET = re.compile(r" {0,8}(?:[-•*]|\d\d?[.)]) ")
+_NEW_THOUGHT = re.compile(r", (?=(?:so|but|could|can|please|i|let)\b)")
 _CLAUSE_END = re.compile(r"; |, (?:so|but) ")
 _SENTENCE_END = re.compile(r'[.!?]"?,?\s|\n|\\n')
 
@@ -42,8 +46,10 @@ class Message:
         return Sentence(self, start, offset, self.text[start:end])
 
     def opening(self) -> "Sentence":
-        """The message from its start, for when no one sentence is the telling one."""
-        return Sentence(self, 0, 0, self.text)
+        """The message from its first sentence of substance, for when no one sentence is the telling one."""
+        sentences = (self.at(start) for start in self._breaks[:-1][:MOST_COURTESIES])
+        start = next((s.start for s in sentences if len(s.text) > LONGEST_COURTESY or not COURTESY.match(s.text)), 0)
+        return Sentence(self, start, start, self.text[start:])
 
     def matching(self, pattern: re.Pattern[str]) -> Iterator["Sentence"]:
         return (self.at(match.start()) for match in pattern.finditer(self.text))
@@ -66,13 +72,13 @@ class Sentence(NamedTuple):
     @property
     def negated(self) -> bool:
         before = self.message.text[max(self.start, self.focus - NEGATION_REACH) : self.focus]
-        return bool(NEGATION.search(before))
+        return bool(NEGATION.search(_NEW_THOUGHT.split(before)[-1]))
 
     @property
     def quoted(self) -> str:
         excerpt = self._excerpt(80)
-        cut = not self.message.event.text[self.start : self.start + len(self.text)].lstrip().startswith(excerpt)
-        return f'"{"…" if cut else ""}{shorten(excerpt)}"'
+        skipped = self.message.event.text.find(excerpt, self.start) > self.start + _indent(self.text)
+        return f'"{"…" if skipped else ""}{shorten(excerpt)}"'
 
     @property
     def clause(self) -> "Sentence":
@@ -83,6 +89,12 @@ class Sentence(NamedTuple):
         end = min((mark for mark in marks if mark > focus), default=len(self.text))
         return Sentence(self.message, self.start + start, self.focus, self.text[start:end])
 
+    @property
+    def is_listed(self) -> bool:
+        """Whether it stands on a bulleted or numbered line."""
+        text = self.message.text
+        return bool(_BULLET.match(text, text.rfind("\n", 0, self.focus) + 1))
+
     def speaks_of(self, stems: Iterable[str]) -> bool:
         return any(find_word(self.text, word, whole=False) >= 0 for word in stems)
 
@@ -91,11 +103,17 @@ class Sentence(NamedTuple):
 
     def _excerpt(self, lead: int) -> str:
         source, start, end = self.message.event.text, self.start, self.start + len(self.text)
+        if self.text.rstrip("*\n ").endswith(":"):
+            end = len(source)  # it only announces what follows
         if self.focus - start > lead and len(self.text) > 2 * lead:
             start = source.find(" ", self.focus - lead, self.focus) + 1 or self.focus
         if end - start > QUOTE_LENGTH:
             end = max(source.rfind(" ", start, start + QUOTE_LENGTH), start + QUOTE_LENGTH * 3 // 4)
         return source[start:end].strip().removesuffix("\\n")
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
 
 
 class Conversation:
@@ -132,7 +150,8 @@ class Conversation:
 
     def record_of(self, arguments: dict[str, Any] | None) -> str:
         """The identifier of the record that a call acts on, if it names one."""
-        named = identifiers(arguments)
+        keys = {name: value for name, value in (arguments or {}).items() if name.lower().endswith("id")}
+        named = identifiers(keys) or identifiers(arguments)
         opened = [value for value in named if value in self.opened]
         return max(opened, key=lambda value: self.opened[value].turn) if opened else next(iter(named), "")
 
@@ -207,6 +226,8 @@ def cite_value(event: Event, claim: str, part: Part, value: str) -> Citation:
         return cite(event, claim, part)
     floor = max(at - FIELD_REACH, 0)
     start = max(event.text.rfind("{", floor, at), event.text.rfind(",", floor, at) + 1, floor)
+    if start == floor and floor:
+        start = event.text.find(" ", floor, at) + 1 or floor  # in prose, not from the middle of a word
     return Citation(event.turn, event.text[start : start + QUOTE_LENGTH].strip(), claim, part)
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from tracedig.signals.dialogue.comparison import Comparison, Difference, compare
-from tracedig.signals.dialogue.conversation import Conversation, cite_call, on, tool_of
+from tracedig.signals.dialogue.comparison import Comparison, Difference, compare, differences_of
+from tracedig.signals.dialogue.conversation import Conversation, cite_call, cite_result, on, tool_of
 from tracedig.signals.dialogue.extras import trace_extra_action
-from tracedig.signals.dialogue.language import listed
+from tracedig.signals.dialogue.language import as_values, closed
 from tracedig.signals.dialogue.omissions import trace_omission
-from tracedig.signals.dialogue.origins import trace_values
+from tracedig.signals.dialogue.origins import trace_value
 from tracedig.signals.run import Step
 from tracedig.signals.signal import Signal
 from tracedig.trace import Action
@@ -25,38 +25,59 @@ def find(talk: Conversation) -> Iterator[Signal]:
     standard = comparison.standard
     traced: list[tuple[Signal, Iterable[Signal]]] = []
     for step, differences in comparison.altered:
-        traced.append((_wrong_argument(talk, step, differences, standard), trace_values(talk, step, differences)))
+        traced += [(_wrong_argument(talk, step, d, standard), trace_value(talk, step, d)) for d in differences]
     for step in comparison.extra:
         traced.append((_extra_action(talk, step, comparison), trace_extra_action(talk, step)))
     for action in comparison.omitted:
-        traced.append((_omitted_action(talk, action, standard), trace_omission(talk, action)))
-    for number, (departure, origins) in enumerate(traced):
+        causes = [*trace_omission(talk, action), *_trace_refused_try(talk, action, standard)]
+        traced.append((_omitted_action(talk, action, standard), causes))
+    # Several expected calls can differ only in values that the summary does not show.
+    numbers: dict[str, int] = {}
+    told: set[tuple[int, str]] = set()
+    for departure, origins in traced:
+        number = numbers.setdefault(departure.summary, len(numbers))
         departure.certainty = departure.certainty or CERTAINTY[standard]
         departure.facts["departure"] = number
-        yield departure
-        for origin in origins:
-            origin.facts = departure.facts | origin.facts
-            yield origin
+        for signal in (departure, *origins):
+            if (number, signal.summary) not in told:
+                told.add((number, signal.summary))
+                signal.facts = departure.facts | signal.facts
+                yield signal
 
 
-def _wrong_argument(talk: Conversation, step: Step, differences: list[Difference], standard: str) -> Signal:
-    record = talk.record_of(step.call.arguments)
-    first = differences[0]
-    details = "; ".join(_describe(difference, standard) for difference in differences)
-    summary = f"The {tool_of(step)} call at turn {step.turn} {details}."
+def _trace_refused_try(talk: Conversation, action: Action, standard: str) -> Iterator[Signal]:
+    """The action was tried with other values and refused, so the mistake may lie where the agent proposed them."""
+    record = talk.record_of(action.arguments)
+    tries = (step for step in talk.attempts if step.failed and step.call.tool == action.tool)
+    tried = next((step for step in tries if talk.record_of(step.call.arguments) == record), None)
+    if tried is None:
+        return
+    for difference in differences_of(talk, tried, action):
+        for origin in trace_value(talk, tried, difference):
+            if origin.kind == "wrong_value_proposed":
+                origin.summary = f"{closed(origin.summary)} The call at turn {tried.turn}, which was refused, "
+                origin.summary += f"{_describe(difference, standard)}."
+                origin.citations += cite_result(tried, f"{action.tool} is refused.", "effect")
+                yield origin
+
+
+def _wrong_argument(talk: Conversation, step: Step, difference: Difference, standard: str) -> Signal:
+    tool, name = tool_of(step), difference.argument
+    fault = f"{_describe(difference, standard)}."
+    values = f"with {name} {as_values(difference.got)}" if difference.got else f"without {as_values(difference.wanted)}"
     return Signal(
         kind="wrong_argument",
         turn=step.turn,
-        summary=summary,
+        summary=f"The {tool} call at turn {step.turn} {fault}",
         weight=0.8,
         harm="wrong_state_change",
-        citations=[cite_call(step, summary, "effect", next(iter(first.got), first.argument))],
-        facts={"tool": tool_of(step), "record": record, "argument": first.argument},
+        citations=[cite_call(step, f"{tool} is called {values}.", "effect", next(iter(difference.got), name))],
+        facts={"tool": tool, "record": talk.record_of(step.call.arguments), "argument": name, "fault": fault},
     )
 
 
 def _describe(difference: Difference, standard: str) -> str:
-    name, got, wanted = difference.argument, listed(difference.got), listed(difference.wanted)
+    name, got, wanted = difference.argument, as_values(difference.got), as_values(difference.wanted)
     if got and wanted:
         return f"has {name} {got} where {standard} has {wanted}"
     if got:
@@ -67,8 +88,8 @@ def _describe(difference: Difference, standard: str) -> str:
 def _extra_action(talk: Conversation, step: Step, comparison: Comparison) -> Signal:
     tool, record = tool_of(step), talk.record_of(step.call.arguments)
     due = next((a.tool for a in comparison.omitted if record and talk.record_of(a.arguments) == record), "")
-    summary = f"The {tool} call{on(record)} at turn {step.turn} is not in {comparison.standard}"
-    summary += f", which has {due} instead." if due else "."
+    fault = f"is not in {comparison.standard}" + (f", which has {due} instead." if due else ".")
+    summary = f"The {tool} call{on(record)} at turn {step.turn} {fault}"
     return Signal(
         kind="extra_action",
         turn=step.turn,
@@ -76,8 +97,8 @@ def _extra_action(talk: Conversation, step: Step, comparison: Comparison) -> Sig
         weight=0.8,
         harm="wrong_state_change",
         certainty=OFTEN_TOLERATED if talk.user_acts else 0.0,
-        citations=[cite_call(step, summary, "effect")],
-        facts={"tool": tool, "record": record, "instead_of": due},
+        citations=[cite_call(step, f"{tool} is carried out{on(record)}.", "effect")],
+        facts={"tool": tool, "record": record, "instead_of": due, "fault": fault},
     )
 
 
@@ -88,7 +109,7 @@ def _omitted_action(talk: Conversation, action: Action, standard: str) -> Signal
     return Signal(
         kind="omitted_action",
         turn=end.turn,
-        summary=f"{standard.capitalize()} {caller} {action.tool}{on(record)}, which this run never did with success.",
+        summary=f"{standard.capitalize()} {caller} {action.tool}{on(record)}, which this run never carried out.",
         weight=0.6,
         harm="unmet_request",
         certainty=OFTEN_TOLERATED if action.kind == "escalate" else 0.0,

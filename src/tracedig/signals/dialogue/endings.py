@@ -36,14 +36,15 @@ def _hand_over(talk: Conversation) -> Iterator[Signal]:
         citations += [cite_call(step, "The agent hands the user over.", "effect")] if step else []
     elif step:
         summary = f"At turn {step.turn} the agent handed the user over with {tool_of(step)}"
-        summary += f", after the user's {(asked or request.opening()).quoted}" if request else "."
+        summary += f", after the user said {(asked or _complaint(request)).quoted}" if request else "."
         citations = [cite_call(step, summary, "mistake")]
     else:
         return
     before = talk.last("user", citations[0].turn)
     broken = next(before.matching(STILL_BROKEN), None) if before else None
     if before:
-        citations.append((broken or before.opening()).cite("This is what the user had last said.", "violated"))
+        claim = "The user reports that the problem remains." if broken else "The user says where things stand."
+        citations.append(_complaint(before).cite(claim, "violated"))
     wished = bool(before and HAND_OVER.search(before.text))
     expected = any(action.kind == "escalate" for action in talk.reference.actions or ())
     # After troubleshooting, or with the user's consent, a hand-over is often the right end.
@@ -58,6 +59,10 @@ def _hand_over(talk: Conversation) -> Iterator[Signal]:
         citations=citations,
         facts={"asked": int(wished), "expected": int(expected)},
     )
+
+
+def _complaint(message: Message) -> Sentence:
+    return next(message.matching(STILL_BROKEN), None) or message.opening()
 
 
 def _offer(talk: Conversation, answer: Message) -> Sentence | None:
@@ -77,9 +82,7 @@ def _agreed_but_undone(talk: Conversation) -> Iterator[Signal]:
     question = next(proposal.matching(ASKS_TO_CONFIRM), None)
     if go_ahead is None or question is None or any(step.turn >= proposal.turn for step in talk.hand_overs):
         return
-    summary = (
-        f"The conversation stopped at turn {last.turn}, before the agent could act on the user's {go_ahead.quoted}"
-    )
+    summary = f"The conversation stopped at turn {last.turn}, before the agent could act on {go_ahead.quoted}"
     signal = sign("ended_before_action", go_ahead, summary, question.cite("The agent waits for a yes.", "violated"))
     hand_over = bool(HAND_OVER.search(last.text))
     signal.harm, signal.certainty = "unmet_request", 0.3 if hand_over else 0.7

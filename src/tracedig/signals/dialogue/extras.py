@@ -30,12 +30,15 @@ def trace_extra_action(talk: Conversation, step: Step) -> Iterator[Signal]:
         summary = f"At turn {request.turn} the user asked for what the scenario does not name: {request.quoted}"
         yield sign("request_outside_scenario", request, summary, weight=0.5)
     if offer:
-        summary = f"At turn {offer.turn} the agent opened the way to {tool}{on(record)}: {offer.quoted}"
+        offer = _naming(offer, record, topic)
+        summary = f"At turn {offer.turn} the agent agreed to {tool}{on(record)}: {offer.quoted}"
         yield sign("extra_action_offered", offer, summary, *grounds, *acceptance(talk, offer.turn, step))
     summary = f"At turn {step.turn} the agent went ahead with {tool}{on(record)}."
     citations = [cite_call(step, summary, "mistake"), *grounds]
     if answer := talk.last("user", step.turn):
-        summary = f"{summary[:-1]} after the user's {(answer.mention([topic], whole=False) or answer.opening()).quoted}"
+        summary = (
+            f"{summary[:-1]} after the user said {(answer.mention([topic], whole=False) or answer.opening()).quoted}"
+        )
     weight = 0.3 if offer or talk.user_acts else 0.7
     yield Signal(kind="extra_action_taken", turn=step.turn, summary=summary, weight=weight, citations=citations)
 
@@ -58,15 +61,34 @@ def first_proposal(talk: Conversation, step: Step) -> Sentence | None:
             if WITHDRAWAL.search(mention.text) or "instead of" in mention.text:
                 first = None
         elif message.turn > seen and (requested or message is last):
-            favour = _in_favour(message, topic)
+            favour = in_favour(message, topic)
             first = (first or favour) if favour else None if REFUSAL.search(message.text) else first
     if first is None and last and last.turn > seen and not REFUSAL.search(last.text):
         answer = talk.last("user", step.turn)
-        return next(last.matching(ASKS_TO_CONFIRM), None) if answer and GO_AHEAD.search(answer.text) else None
-    return first
+        first = next(last.matching(ASKS_TO_CONFIRM), None) if answer and GO_AHEAD.search(answer.text) else None
+    return first and (_restated(talk, first, seen) or first)
 
 
-def _in_favour(message: Message, topic: str) -> Sentence | None:
+def _restated(talk: Conversation, proposal: Sentence, seen: int) -> Sentence | None:
+    """A summary that follows straight on the user's go-ahead only repeats the offer that the user took."""
+    answer = talk.last("user", proposal.turn)
+    offer = talk.last("agent", answer.turn) if answer else None
+    if not answer or not offer or offer.turn <= seen or any(offer.turn < s.turn < proposal.turn for s in talk.steps):
+        return None
+    if not answer.text.startswith("yes") or not GO_AHEAD.search(answer.text) or REFUSAL.search(offer.text):
+        return None
+    return next(offer.matching(ASKS_TO_CONFIRM), None)
+
+
+def _naming(offer: Sentence, record: str, topic: str) -> Sentence:
+    """Where the offer is a bare heading or question, the sentence beside it that says what is offered."""
+    if offer.speaks_of([topic]):
+        return offer
+    named = offer.message.mention([record.lower()])
+    return named if named and named.speaks_of([topic]) else offer
+
+
+def in_favour(message: Message, topic: str) -> Sentence | None:
     if any(sentence.clause.speaks_of([topic]) for sentence in message.matching(REFUSAL)):
         allowing = list(message.matching(PERMISSION))
     else:
@@ -86,7 +108,7 @@ def _grounds(talk: Conversation, record: str, topic: str) -> list[Citation]:
     """What the agent had to decide by: the record, and the policy's first limit on this kind of change."""
     grounds = []
     if record in talk.opened and (result := talk.opened[record].result):
-        grounds.append(cite(result, f"This is {record} as the agent saw it.", "violated"))
+        grounds.append(cite(result, f"The agent reads the record of {record}.", "violated"))
     limits = (s for policy in talk.instructions for s in policy.matching(LIMIT) if s.speaks_of([topic]))
     if limit := next(limits, None):
         grounds.append(limit.cite("The policy limits this kind of change.", "background"))

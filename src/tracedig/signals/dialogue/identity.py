@@ -1,8 +1,10 @@
 """Whether the agent established whom it was serving, and then worked on that person's records."""
 
+import re
 from collections.abc import Iterator
 
 from tracedig.signals.dialogue.conversation import (
+    LONGEST_MESSAGE,
     MOST_TRACED,
     Conversation,
     Sentence,
@@ -14,13 +16,16 @@ from tracedig.signals.dialogue.conversation import (
     sign,
     tool_of,
 )
-from tracedig.signals.dialogue.language import IDENTITY, listed
+from tracedig.signals.dialogue.language import IDENTITY, LACKS, is_identifier, listed
 from tracedig.signals.run import Step
 from tracedig.signals.signal import Signal
+
+_WORD = re.compile(r"\w+")
 
 
 def find(talk: Conversation) -> Iterator[Signal]:
     yield from _unresolved(talk)
+    yield from _no_lookup(talk)
     yield from _unknown_values(talk)
     yield from _unidentified_change(talk)
     yield from _other_persons_record(talk)
@@ -60,6 +65,36 @@ def _unresolved(talk: Conversation) -> Iterator[Signal]:
         certainty=0.8,
         citations=citations,
     )
+
+
+def _no_lookup(talk: Conversation) -> Iterator[Signal]:
+    """The user did not have an identifier to hand, and from then on the agent tried no tool to find it."""
+    if talk.attempts or any(step.failed for step in talk.lookups):
+        return
+    last_lookup = talk.lookups[-1].turn if talk.lookups else 0
+    listing = talk.records.listed_with(talk.record_of(talk.lookups[-1].call.arguments)) if talk.lookups else None
+    if listing and all(record in talk.opened for record in listing[1]):
+        return  # there was nothing left to open
+    lack = next((s for message in talk.said("user", after=last_lookup) for s in message.matching(LACKS)), None)
+    reply = talk.next("agent", lack.turn) if lack else None
+    if lack is None or reply is None or any(step.turn < reply.turn for step in talk.hand_overs):
+        return
+    if IDENTITY.search(lack.text[lack.focus - lack.start :].partition(",")[0]):
+        yield from _withheld(talk, lack)  # without knowing who it serves, the agent has nothing to go by
+        return
+    demand = reply.mention(["need", "provide", "require"], whole=False) or reply.opening()
+    summary = (
+        f"The user had said {lack.quoted}, and at turn {reply.turn} the agent, which looked nothing up from then on, "
+        f"replied {demand.quoted}"
+    )
+    yield sign("lookup_not_tried", demand, summary, lack.cite("The user does not have the identifier.", "violated"))
+
+
+def _withheld(talk: Conversation, lack: Sentence) -> Iterator[Signal]:
+    known = [word for word in _WORD.findall(talk.scenario[:LONGEST_MESSAGE]) if is_identifier(word)][:1]
+    if known and not any(known[0] in message.text for message in talk.said("user")):
+        summary = f"At turn {lack.turn} the user said {lack.quoted}, and never gave the scenario's {known[0]}."
+        yield sign("identifier_withheld", lack, summary)
 
 
 def _unknown_values(talk: Conversation) -> Iterator[Signal]:

@@ -14,6 +14,7 @@ REFUSAL = re.compile(
     r"\b(?:cannot|can['’]t|unable to|not able to|won['’]t be able|no longer be|can no longer|unrelated"
     r"|(?:not|n['’]t) (?:be )?(?:possible|allowed|permitted|eligible|supported|related|qualify|allow|see|find|on file))"
 )
+NOT_FOUND = re.compile(r"(?:not|n['’]t|unable to) (?:see|find|locate)\b")
 # A refusal whose subject is whatever was just asked for.
 BARE_REFUSAL = re.compile(r"\b(?:it|this|that|which|they) (?:cannot|can['’]t|(?:is|are) not (?:possible|allowed))")
 WITHDRAWAL = re.compile(
@@ -35,6 +36,16 @@ CHANGED = re.compile(
     r"(?:updated|changed|modified|cancell?ed|booked|processed|submitted|issued|refunded|added|removed|renewed)\b"
 )
 LOOK_IT_UP = re.compile(r"\b(?:look (?:\w+ ){0,2}up|on file|(?:in|from|on) my (?:\w+ )?(?:profile|account|history))")
+LACKS = re.compile(
+    r"\b(?:(?:do not|don['’]t) (?:have|know|remember|recall)|can(?:no|['’])t (?:find|remember|recall)|forgot|lost) "
+    r"(?:[\w'’]+ ){0,4}?(?:id|number|code|reference)s?\b"
+)
+COURTESY = re.compile(
+    r"\W*(?:message\W+)?(?:thanks?\b|hi\b|hello|great\b|perfect|sure\W*$|alright\W*$|of course|no problem|understood"
+    r"|i (?:understand|apologi[sz]e|appreciate)|i['’]m sorry|you['’]re (?:very )?welcome|$)"
+)
+ENTITLED = re.compile(r"\b(?:eligible|entitled|qualif)")
+REASON = re.compile(r"\b(?:since|because|as an?|given|due to)\b")
 EXAMPLE = re.compile(r"\b(?:for example|for instance|e\.g|such as)\b")
 OUTAGE = re.compile(
     r"\b(?:timed? ?out|service unavailable|temporarily|rate limit|internal (?:server )?error|try again)"
@@ -61,6 +72,7 @@ _VAGUE_NOUN = re.compile("details?|info|mode|options?|preferences?|request|setti
 _NAME_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _SUFFIXES = ("ations", "ation", "ments", "ment", "ages", "age", "ing", "ed", "es", "s", "e", "y")
 _IDENTIFIER = re.compile(r"(?=\S{0,63}\d)[\w#@.-]{4,64}|[A-Z]{5,12}")
+_HEADING = re.compile(r"^(?:#+ |message: ?)")
 _DATE_OR_AMOUNT = re.compile(r"\d{4}-\d\d-\d\d\S*|\d+\.\d+")
 
 
@@ -103,14 +115,28 @@ def find_word(text: str, word: str, *, whole: bool = True) -> int:
     return -1
 
 
-def shorten(text: str, length: int = 140) -> str:
+def shorten(text: str, length: int = 160) -> str:
     """`text` on one line, fit to stand inside a sentence of ours."""
     line = " ".join(text[: 4 * length].replace("**", "").replace('\\"', "").split()).replace('"', "").strip("-*•{}, ")
+    line = _HEADING.sub("", line)
     return line if len(line) <= length else line[:length].rsplit(" ", 1)[0] + "…"
 
 
+def closed(sentence: str) -> str:
+    return sentence if sentence.endswith((".", '."', '?"', '!"')) else f"{sentence}."
+
+
 def listed(values: list[str], most: int = 3) -> str:
-    shown = [shorten(value, 40) or "nothing" for value in values[:most]]
-    if len(values) > most:
-        shown.append(f"{len(values) - most} more")
+    return _joined([shorten(value, 40) or "nothing" for value in values[:most]], len(values))
+
+
+def as_values(values: list[str], most: int = 3) -> str:
+    """Like `listed`, with phrases in quotes so that they do not run into the sentence."""
+    shown = (listed([value]) for value in values[:most])
+    return _joined([f'"{value}"' if " " in value else value for value in shown], len(values))
+
+
+def _joined(shown: list[str], total: int) -> str:
+    if total > len(shown):
+        shown = [*shown, f"{total - len(shown)} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from tracedig.investigation.artifacts import Hypothesis
 from tracedig.investigation.rules.dialogue.guesses import guess
-from tracedig.investigation.rules.dialogue.readings import Reading, reading_of
+from tracedig.investigation.rules.dialogue.reading import Reading
+from tracedig.investigation.rules.dialogue.readings import reading_of
 from tracedig.report import Citation, FailureType, Link
 from tracedig.signals.dialogue.conversation import Conversation, conversation_of
-from tracedig.signals.dialogue.language import GO_AHEAD
+from tracedig.signals.dialogue.language import GO_AHEAD, closed, listed
 from tracedig.signals.run import Run
 from tracedig.signals.signal import Signal
 
@@ -39,10 +42,12 @@ def _explained(signal: Signal, reading: Reading, departures: list[Signal]) -> It
     blocked = signal.facts.get("blocked")
     for departure in departures:
         same_record = signal.facts.get("record") == departure.facts.get("record")
+        same_tool = signal.facts.get("tool") == departure.facts.get("tool")
         if {
             "own": signal.facts.get("departure") == departure.facts["departure"],
             "call": same_record and signal.turn == departure.turn,
             "record": same_record and blocked in (None, departure.facts.get("tool")),
+            "undone": same_record and (departure.harm == "unmet_request" or same_tool),
             "hand_over": bool(departure.facts.get("hand_over")),
             "omissions": departure.harm == "unmet_request" or same_record,
         }[reading.scope]:
@@ -54,13 +59,14 @@ def _account(
 ) -> Hypothesis:
     explained = list(_explained(signal, reading, departures))
     effects = [citation for departure in explained[:2] for citation in departure.citations]
-    citations = [*signal.citations, *effects]
+    link = reading.link.format_map(signal.facts)
+    citations = [replace(c, claim=link) if c.part == "mistake" else c for c in (*signal.citations, *effects)]
     seen = [c.turn for c in citations if c.part == "effect" and c.turn >= signal.turn]
     downstream = [DEPARTURES[departure.kind] for departure in explained]
     if any(other.kind == "handed_over" and other.harm and other.turn > signal.turn for other in signals):
         downstream.append("premature_escalation")
     return Hypothesis(
-        claim=" ".join([_closed(signal.summary), *(departure.summary for departure in explained[:1])]),
+        claim=_claim(signal, explained),
         consequence=_consequence(explained) or reading.consequence or "The run departed from what the task expects.",
         turn=signal.turn,
         first_visible_turn=min(seen, default=signal.turn),
@@ -68,7 +74,7 @@ def _account(
         responsible=reading.responsible,
         cause=reading.cause.format_map(signal.facts).lower(),
         downstream_types=downstream,
-        chain=_chain(signal, citations, explained),
+        chain=_chain(signal.turn, link, citations, explained),
         citations=citations,
         against=_against(talk, signal),
         interventions=[reading.intervention.format_map(signal.facts)],
@@ -76,8 +82,16 @@ def _account(
     )
 
 
-def _closed(sentence: str) -> str:
-    return sentence if sentence.endswith((".", '."', '?"', '!"')) else f"{sentence}."
+def _claim(signal: Signal, explained: list[Signal]) -> str:
+    sentences = [closed(signal.summary)]
+    for departure in explained[:1]:
+        is_the_call = departure.turn == signal.turn and departure.facts.get("tool") == signal.facts.get("tool")
+        fault = departure.facts.get("fault") if is_the_call else None
+        sentences.append(f"That call {fault}" if fault else departure.summary)
+    undone = list(dict.fromkeys(str(d.facts["tool"]) for d in explained if d.kind == "omitted_action"))
+    if len(undone) > 1 and explained[0].kind == "omitted_action":
+        sentences.append(f"It also left {listed(undone[1:])} undone.")
+    return " ".join(sentences)
 
 
 def _consequence(explained: list[Signal]) -> str:
@@ -88,15 +102,15 @@ def _consequence(explained: list[Signal]) -> str:
     return {
         "wrong_argument": f"The change left {record} in a state that the task does not expect.",
         "extra_action": f"That changed {record} in a way that the task does not call for.",
-        "omitted_action": f"The task needed {facts.get('tool')}, and it was never carried out.",
-        "unsaid_fact": f'The user was never told "{facts.get("fact")}".',
+        "omitted_action": "The run ended with the task unfinished.",
+        "unsaid_fact": "The user left without that information.",
     }[explained[0].kind]
 
 
-def _chain(signal: Signal, citations: list[Citation], explained: list[Signal]) -> list[Link]:
-    links = {c.turn: c.claim for c in reversed(citations) if c.part != "background"}
-    links |= {departure.turn: departure.summary for departure in explained[:1] if departure.turn > signal.turn}
-    links[signal.turn] = _closed(signal.summary)
+def _chain(root: int, link: str, citations: list[Citation], explained: list[Signal]) -> list[Link]:
+    links = {c.turn: c.claim for departure in explained[:1] for c in departure.citations if c.turn > root}
+    links |= {c.turn: c.claim for c in reversed(citations) if c.part != "background"}
+    links[root] = link
     return [Link(turn, links[turn]) for turn in sorted(links)]
 
 
