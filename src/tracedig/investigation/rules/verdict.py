@@ -26,8 +26,8 @@ def verify_control(case: Case) -> Control:
     if worst and worst.certainty >= IN_DOUBT:
         reason = f"{worst.summary} That alone does not prove that the task failed."
         return Control(verdict="inconclusive", reason=reason, citations=worst.citations, confidence=worst.certainty)
-    reason = "The turns show no unmet request, wrong change of state, policy violation or unresolved escalation."
-    reason += " A wrong result that only a grader would notice is not ruled out."
+    reason = "The rules found no sign of failure in the turns. That does not show that the run succeeded: a wrong"
+    reason += " result that nobody in the run noticed looks the same. Give outcomes to have such runs explained."
     return Control(verdict="no_failure", reason=reason, confidence=0.6)
 
 
