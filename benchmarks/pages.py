@@ -17,7 +17,7 @@ CASES = ((1, 700, 0), (1, 10_000, 0), (1, 20, 20_000_000), (200, 100, 0), (1_000
 TRIES = 3
 
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
-OPENED = f"async () => {{ await {PAINTED}; return performance.now(); }}"
+OPENED = f"window.opened = new Promise((done) => (onload = done)).then(() => {PAINTED}).then(() => performance.now())"
 SCROLL = """async () => {
   const pane = document.querySelector("div.turns"), frames = [];
   pane.scrollTop = 0;
@@ -66,9 +66,9 @@ def write_case(folder, runs, turns, first_output):
 
 def opened(browser, report):
     page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.add_init_script(OPENED)
     page.goto(report.as_uri())
-    page.wait_for_selector("h1")
-    return page, page.evaluate(OPENED)
+    return page, page.evaluate("window.opened")
 
 
 def main(browser):

@@ -3,7 +3,7 @@ import re
 from contextlib import ExitStack
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from msgspec import inspect
 from playwright.sync_api import expect
@@ -94,6 +94,7 @@ def test_the_viewer_redacts_what_is_copied():
     assert SECRET not in str(exports)
 
 
+@example("$$$x$$")
 @given(st.text(st.sampled_from('ab "\\\n<>&#;`[]{}|%$:\x1b'), max_size=12))
 def test_graph_labels_cannot_become_syntax(text):
     graph = Graph([Node(text, "root", text, 3, text), Node("end", "outcome", "Lost.")], [Edge(text, "end", "leads_to")])
@@ -101,6 +102,8 @@ def test_graph_labels_cannot_become_syntax(text):
     mermaid, dot = to_mermaid(graph).split("\n  "), to_dot(graph).split("\n  ")
     assert (len(mermaid), mermaid[3], len(dot), dot[4]) == (6, "n0 --> n1", 5, "n0 -> n1;\n}")
     label = re.fullmatch(r'n0\["((?:[a-z0-9 ,]|#\d+;|<br/>)*)"\]:::root', mermaid[1])[1]
-    assert [re.sub(r"#(\d+);", lambda code: chr(int(code[1])), line) for line in label.split("<br/>")] == wanted
+    decoded = re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label.replace("<br/>", "\n"))
+    assert "$$" not in decoded
+    assert decoded.replace("\u200b", "").split("\n") == wanted
     label = re.fullmatch(r'n0 \[label="((?:[^"\\]|\\["\\n])*)", fillcolor="#\w+"\];', dot[2])[1]
     assert html.unescape(re.sub(r"\\(.)", lambda escape: escape[1].replace("n", "\n"), label)).split("\n") == wanted

@@ -17,7 +17,7 @@ _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 def to_mermaid(graph: Graph) -> str:
     lines = ["flowchart TD"]
     for number, node in enumerate(graph.nodes):
-        label = "<br/>".join(_MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", line) for line in _label(node))
+        label = "<br/>".join(map(_mermaid_text, _label(node)))
         lines.append(f'n{number}["{label}"]:::{node.kind}')
     lines += [f"{source} {'-->' if causal else '-.->'} {target}" for source, target, causal in _edges(graph)]
     kinds = dict.fromkeys(node.kind for node in graph.nodes)
@@ -32,6 +32,12 @@ def to_dot(graph: Graph) -> str:
         lines.append(f'n{number} [label="{label}", fillcolor="{_FILLS[node.kind]}"];')
     lines += [f"{source} -> {target}{'' if causal else ' [style=dashed]'};" for source, target, causal in _edges(graph)]
     return "\n  ".join(lines) + "\n}"
+
+
+def _mermaid_text(line: str) -> str:
+    escaped = _MERMAID_SYNTAX.sub(lambda found: f"#{ord(found[0])};", line)
+    # Mermaid looks for $$math$$ and fa:fa-icons after it has decoded entities, so a zero-width space parts them.
+    return re.sub("#36;(?=#36;)|#58;(?=fa-)", r"\g<0>#8203;", escaped)
 
 
 def _label(node: Node) -> list[str]:

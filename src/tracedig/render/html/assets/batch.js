@@ -17,23 +17,36 @@ function batchPage(batch, experiments) {
     table.chips.firstChild.focus({ preventScroll: true });
   };
   const patterns = el("div", el("p.nothing", "Reading every run…"));
-  source.patterns().then((found) => {
-    table.patterns = found;
-    fill(patterns, patternTable(batch, found, filterBy));
-    if (table.state.pattern) table.show(table.state);
-  }, (error) => fill(patterns, el("p.nothing", error.message)));
+  source.patterns().then(
+    (found) => {
+      table.patterns = found;
+      fill(patterns, patternTable(batch, found, filterBy));
+      if (table.state.pattern) table.show(table.state);
+    },
+    (error) => fill(patterns, el("p.nothing", error.message)),
+  );
 
-  const node = el("div", topBar(experimentChoice(batch, experiments), batch.markdown), el("main.batch",
-    batchHeading(batch),
-    el("div.columns", rankedCauses(batch, filterBy),
-      el("div", chart && section("Where each run first failed", chart.node), section("Patterns", patterns))),
-    table.node));
+  const node = el(
+    "div",
+    topBar(experimentChoice(batch, experiments), batch.markdown),
+    el(
+      "main.batch",
+      batchHeading(batch),
+      el(
+        "div.columns",
+        rankedCauses(batch, filterBy),
+        el("div", chart && section("Where each run first failed", chart.node), section("Patterns", patterns)),
+      ),
+      table.node,
+    ),
+  );
   return {
     title: batch.experiment ?? counted(batch.rows.length, "run"),
     node,
     show(route) {
       table.show(route);
-      if (leftBatch && leftBatch.experiment === experiment && href(leftBatch.state) === href(route)) scrollTo(0, leftBatch.scrollY);
+      if (leftBatch && leftBatch.experiment === experiment && href(leftBatch.state) === href(route))
+        scrollTo(0, leftBatch.scrollY);
       leftBatch = null;
     },
     leave: () => (leftBatch = { experiment, state: table.state, scrollY }),
@@ -52,17 +65,29 @@ function batchHeading(batch) {
   const explained = batch.causes.filter((cause) => cause.responsible);
   const understood = explained.reduce((sum, cause) => sum + cause.failed_runs, 0);
   const warned = rows.filter((row) => row.warnings).length;
-  const shares = [["failure", failures], ["inconclusive", undecided], ["no_failure", successes]].filter(([, count]) => count);
-  const extent = understood === failures ? "every failure" : `${number(understood)} of the ${number(failures)} failures`;
+  const shares = [
+    ["failure", failures],
+    ["inconclusive", undecided],
+    ["no_failure", successes],
+  ].filter(([, count]) => count);
+  const extent =
+    understood === failures ? "every failure" : `${number(understood)} of the ${number(failures)} failures`;
   const sentences = [
-    understood > 0 && `${counted(explained.length, "cause")} ${explained.length === 1 ? "explains" : "explain"} ${extent}.`,
+    understood > 0 &&
+      `${counted(explained.length, "cause")} ${explained.length === 1 ? "explains" : "explain"} ${extent}.`,
     successes > 0 && `${counted(successes, "run")} passed.`,
     spent.calls > 0 && `The diagnoses took ${counted(spent.calls, "model call")} (${cost(spent)}).`,
   ];
   const warning = `${counted(warned, "run")} came with warnings, and may have been read or diagnosed only in part. The table marks them.`;
-  return el("section.totals",
+  return el(
+    "section.totals",
     el("h1", `${number(failures)} of ${counted(rows.length, "run")} failed`),
     el("p.finding", sentences.filter(Boolean).join(" ")),
-    el("div.shares", { "aria-hidden": "true" }, shares.map(([kind, count]) => el(`span.${kind}`, { style: { flexGrow: count } }))),
-    warningBox("Read these counts with care", [...batch.caveats, ...(warned ? [warning] : [])]));
+    el(
+      "div.shares",
+      { "aria-hidden": "true" },
+      shares.map(([kind, count]) => el(`span.${kind}`, { style: { flexGrow: count } })),
+    ),
+    warningBox("Read these counts with care", [...batch.caveats, ...(warned ? [warning] : [])]),
+  );
 }

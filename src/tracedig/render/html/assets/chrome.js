@@ -15,8 +15,13 @@ async function copy(text, what) {
   } catch {
     // Some browsers keep the clipboard from files and from pages on plain HTTP.
     const area = el("textarea", { readonly: true, "aria-label": what });
-    const dialog = el("dialog", { onclose: () => dialog.remove() },
-      el("p", "The browser refused the clipboard. Copy from here:"), area, button("Close", () => dialog.close()));
+    const dialog = el(
+      "dialog",
+      { onclose: () => dialog.remove() },
+      el("p", "The browser refused the clipboard. Copy from here:"),
+      area,
+      button("Close", () => dialog.close()),
+    );
     area.value = text;
     document.body.append(dialog);
     dialog.showModal();
@@ -31,16 +36,30 @@ function switchTheme() {
 }
 
 function topBar(trail, markdown) {
-  return el("header.bar",
+  return el(
+    "header.bar",
     el("nav", { "aria-label": "Where you are" }, el("span.brand", "tracedig"), trail),
-    el("div.actions",
+    el(
+      "div.actions",
       markdown && button("Copy as Markdown", () => copy(markdown, "Markdown")),
-      button("◐", switchTheme, { "aria-label": "Switch between light and dark", title: "Light or dark" })));
+      button("◐", switchTheme, { "aria-label": "Switch between light and dark", title: "Light or dark" }),
+    ),
+  );
 }
 
 function warningBox(title, notes) {
-  return some(notes) && el("div.warnings", { role: "alert" },
-    el("strong", title), el("ul", notes.map((note) => el("li", capital(note)))));
+  return (
+    some(notes) &&
+    el(
+      "div.warnings",
+      { role: "alert" },
+      el("strong", title),
+      el(
+        "ul",
+        notes.map((note) => el("li", capital(note))),
+      ),
+    )
+  );
 }
 
 function runShortcut(event, shortcuts) {

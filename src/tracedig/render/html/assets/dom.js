@@ -57,8 +57,11 @@ function disclosure(title, note, content) {
 }
 
 function choice(label, options, value, onchange) {
-  const select = el("select", { "aria-label": label, onchange: () => onchange?.(select.value) },
-    options.map(([key, text]) => el("option", { value: key }, text)));
+  const select = el(
+    "select",
+    { "aria-label": label, onchange: () => onchange?.(select.value) },
+    options.map(([key, text]) => el("option", { value: key }, text)),
+  );
   select.value = value;
   return select;
 }
@@ -84,7 +87,10 @@ function pagedList(selector, items, draw, step = 100) {
 
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value || value === 0);
-  return el("dl.facts", known.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+  return el(
+    "dl.facts",
+    known.map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
 }
 
 function meter(fraction, kind = "") {

@@ -47,12 +47,19 @@ function stretchesInSight(text, marks) {
 }
 
 function reachOn(text, from, { characters, lines }) {
-  const ahead = text.slice(from, from + characters).split("\n", lines).join("\n");
+  const ahead = text
+    .slice(from, from + characters)
+    .split("\n", lines)
+    .join("\n");
   return wholeCharacter(text, from + ahead.length);
 }
 
 function reachBack(text, from, { characters, lines }) {
-  const behind = text.slice(Math.max(from - characters, 0), from).split("\n").slice(-lines).join("\n");
+  const behind = text
+    .slice(Math.max(from - characters, 0), from)
+    .split("\n")
+    .slice(-lines)
+    .join("\n");
   return wholeCharacter(text, from - behind.length);
 }
 
@@ -63,7 +70,12 @@ function wholeCharacter(text, offset) {
 function gap(text, start, end, marks) {
   const reveal = () => {
     const stop = wholeCharacter(text, Math.min(start + REVEALED_AT_ONCE, end));
-    const revealed = el("span", { tabindex: -1 }, marked(text, start, stop, marks), stop < end && gap(text, stop, end, marks));
+    const revealed = el(
+      "span",
+      { tabindex: -1 },
+      marked(text, start, stop, marks),
+      stop < end && gap(text, stop, end, marks),
+    );
     control.replaceWith(revealed);
     revealed.focus({ preventScroll: true });
   };

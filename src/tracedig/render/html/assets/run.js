@@ -22,7 +22,9 @@ class Run {
 
   turnsCited(thread) {
     const { first_failure_thread: rootThread, first_failure_turn: root, first_visible_turn: symptom } = this.report;
-    const cited = [...this.cited, ...this.report.causal_chain].filter((item) => item.thread === thread).map((item) => item.turn);
+    const cited = [...this.cited, ...this.report.causal_chain]
+      .filter((item) => item.thread === thread)
+      .map((item) => item.turn);
     return thread === rootThread ? [...cited, root, symptom] : cited;
   }
 
@@ -47,11 +49,25 @@ function runPage(name, data) {
   });
   const transcript = new Transcript(run, (thread, turn) => timeline.moveTo(thread, turn));
   const trail = [!source.only && el("a", { href: backToBatch() }, "All runs"), el("span.here", name)];
-  const node = el("div", topBar(trail, run.exports.markdown), el("main.run",
-    el("div.diagnosis", verdictBlock(run), run.review && reviewPanel(run, transcript), timeline.node,
-      causalGraph(run), advice(run), candidates(run), noticed(run)),
-    transcript.node,
-    el("div.appendix", auditTrail(run), aboutTheRun(run), keyHints())));
+  const node = el(
+    "div",
+    topBar(trail, run.exports.markdown),
+    el(
+      "main.run",
+      el(
+        "div.diagnosis",
+        verdictBlock(run),
+        run.review && reviewPanel(run, transcript),
+        timeline.node,
+        causalGraph(run),
+        advice(run),
+        candidates(run),
+        noticed(run),
+      ),
+      transcript.node,
+      el("div.appendix", auditTrail(run), aboutTheRun(run), keyHints()),
+    ),
+  );
 
   function show(route, { returning }) {
     const turn = Number(route.turn);
@@ -73,6 +89,16 @@ function runPage(name, data) {
 }
 
 function keyHints() {
-  const hints = [["/", "search"], ["n", "next match"], ["j", "next turn"], ["k", "previous turn"], ["e", "next error"], ["r", "root"]];
-  return el("p.keys", hints.map(([key, meaning]) => el("span", el("kbd", key), meaning)));
+  const hints = [
+    ["/", "search"],
+    ["n", "next match"],
+    ["j", "next turn"],
+    ["k", "previous turn"],
+    ["e", "next error"],
+    ["r", "root"],
+  ];
+  return el(
+    "p.keys",
+    hints.map(([key, meaning]) => el("span", el("kbd", key), meaning)),
+  );
 }

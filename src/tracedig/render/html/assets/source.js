@@ -26,7 +26,11 @@ function servedSource() {
     if (!response.ok) throw new Error(body.error);
     return body;
   }
-  const posting = (body) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  const posting = (body) => ({
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
   return {
     served: true,
     only: null,

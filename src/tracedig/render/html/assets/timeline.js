@@ -26,12 +26,21 @@ class Timeline {
     this.cursor = el("span.cursor");
     this.plot = this.slider(lanes.map(([, kind, spans]) => this.lane(kind, spans)));
     const axis = [...new Set(ticks(this.length, 6).map((turn) => turn || 1))];
-    fill(this.node,
+    fill(
+      this.node,
       thread !== null && el("figcaption", `Thread ${thread}`),
       el("div.pins", this.pins()),
-      el("div.lane-names", lanes.map(([name]) => el("span", name))),
+      el(
+        "div.lane-names",
+        lanes.map(([name]) => el("span", name)),
+      ),
       this.plot,
-      el("div.axis", { "aria-hidden": "true" }, axis.map((turn) => el("span", { style: { left: this.left(turn) } }, number(turn)))));
+      el(
+        "div.axis",
+        { "aria-hidden": "true" },
+        axis.map((turn) => el("span", { style: { left: this.left(turn) } }, number(turn))),
+      ),
+    );
   }
 
   lanes(turns) {
@@ -39,22 +48,34 @@ class Timeline {
     const here = (item) => (item.thread ?? null) === this.thread;
     const errors = turns.filter((turn) => turn.failed).map(({ turn }) => [turn, turn]);
     const loops = [
-      ...artifacts.signals.filter((signal) => signal.kind === "loop" && here(signal)).map((signal) => [signal.turn, signal.last_turn ?? signal.turn]),
+      ...artifacts.signals
+        .filter((signal) => signal.kind === "loop" && here(signal))
+        .map((signal) => [signal.turn, signal.last_turn ?? signal.turn]),
       ...repeats.filter(here).map((repeat) => [repeat.first_turn, repeat.last_turn]),
     ];
     const inspected = artifacts.segments.filter((segment) => segment.selected && here(segment));
     return [
       [errors.length ? counted(errors.length, "error") : "No errors", "errors", errors],
       [loops.length ? "Loops" : "No loops", "loops", loops],
-      some(artifacts.segments) && ["Inspected", "inspected", inspected.map((segment) => [segment.first_turn, segment.last_turn])],
+      some(artifacts.segments) && [
+        "Inspected",
+        "inspected",
+        inspected.map((segment) => [segment.first_turn, segment.last_turn]),
+      ],
     ].filter(Boolean);
   }
 
   /** One path for the lane, however many marks. Its stroke keeps a single turn of a long run visible. */
   lane(kind, spans) {
     const inset = Math.min(this.length / 300, 0.3);
-    const outline = spans.map(([first, last]) => `M${first - 1 + inset} 0H${last - inset}V1H${first - 1 + inset}z`).join("");
-    return svg(`svg.lane.${kind}`, { viewBox: `0 0 ${this.length} 1`, preserveAspectRatio: "none", "aria-hidden": "true" }, svg("path", { d: outline }));
+    const outline = spans
+      .map(([first, last]) => `M${first - 1 + inset} 0H${last - inset}V1H${first - 1 + inset}z`)
+      .join("");
+    return svg(
+      `svg.lane.${kind}`,
+      { viewBox: `0 0 ${this.length} 1`, preserveAspectRatio: "none", "aria-hidden": "true" },
+      svg("path", { d: outline }),
+    );
   }
 
   landmarks() {
@@ -70,8 +91,11 @@ class Timeline {
     const flipped = marks.some(([, , turn]) => turn / this.length > 0.62);
     return (flipped ? marks.reverse() : marks).map(([kind, name, turn]) => {
       const leftwards = flipped && turn / this.length > 0.38;
-      return el(`div.pin.${kind}.${leftwards ? "leftwards" : ""}`, { style: { left: this.left(turn) } },
-        el("a", { href: this.run.link(turn, this.thread) }, `${name} · ${turn}`));
+      return el(
+        `div.pin.${kind}.${leftwards ? "leftwards" : ""}`,
+        { style: { left: this.left(turn) } },
+        el("a", { href: this.run.link(turn, this.thread) }, `${name} · ${turn}`),
+      );
     });
   }
 
@@ -82,17 +106,37 @@ class Timeline {
     };
     const onkeydown = (event) => {
       const leap = Math.ceil(this.length / 10);
-      const move = { ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap, Home: -this.length, End: this.length }[event.key];
+      const move = {
+        ArrowLeft: -1,
+        ArrowRight: 1,
+        PageUp: -leap,
+        PageDown: leap,
+        Home: -this.length,
+        End: this.length,
+      }[event.key];
       if (!move) return;
       event.preventDefault();
       this.onPick(this.thread, this.turn + move, { stay: true });
     };
-    const stems = this.landmarks().map(([kind, , turn]) => el(`span.stem.${kind}`, { style: { left: this.left(turn) } }));
-    const plot = el("div.plot", {
-      role: "slider", tabindex: 0, "aria-label": "Turn in view", "aria-valuemin": 1, "aria-valuemax": this.length, onkeydown,
-      onclick: (event) => this.onPick(this.thread, turnAt(event), { stay: false }),
-      onpointermove: (event) => plot.setAttribute("title", `Turn ${turnAt(event)}`),
-    }, lanes, stems, this.cursor);
+    const stems = this.landmarks().map(([kind, , turn]) =>
+      el(`span.stem.${kind}`, { style: { left: this.left(turn) } }),
+    );
+    const plot = el(
+      "div.plot",
+      {
+        role: "slider",
+        tabindex: 0,
+        "aria-label": "Turn in view",
+        "aria-valuemin": 1,
+        "aria-valuemax": this.length,
+        onkeydown,
+        onclick: (event) => this.onPick(this.thread, turnAt(event), { stay: false }),
+        onpointermove: (event) => plot.setAttribute("title", `Turn ${turnAt(event)}`),
+      },
+      lanes,
+      stems,
+      this.cursor,
+    );
     return plot;
   }
 }

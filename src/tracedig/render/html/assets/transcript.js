@@ -8,7 +8,11 @@ class Transcript {
     Object.assign(this, { run, onMove, thread: null, turn: 0, citation: null, search: null, hits: [] });
     this.unfolded = new Set();
     this.pane = el("div.turns", { tabindex: 0, role: "group", "aria-label": "Turns" });
-    this.scroller = scroller(this.pane, (row) => this.draw(row), (row) => this.scrolledTo(row));
+    this.scroller = scroller(
+      this.pane,
+      (row) => this.draw(row),
+      (row) => this.scrolledTo(row),
+    );
     this.node = el("section.transcript", { "aria-label": "Transcript" }, this.toolbar(), this.pane);
   }
 
@@ -16,18 +20,44 @@ class Transcript {
     const { threads, report } = this.run;
     const names = [...threads.keys()];
     const find = debounced(() => this.find(this.query.value));
-    this.query = el("input", { type: "search", placeholder: "Search the transcript", "aria-label": "Search the transcript", oninput: find,
-      onkeydown: (event) => event.key === "Enter" && this.findOrStep(event.shiftKey ? -1 : 1) });
+    this.query = el("input", {
+      type: "search",
+      placeholder: "Search the transcript",
+      "aria-label": "Search the transcript",
+      oninput: find,
+      onkeydown: (event) => event.key === "Enter" && this.findOrStep(event.shiftKey ? -1 : 1),
+    });
     this.tally = el("span.tally", { "aria-live": "polite" });
-    this.steppers = el("span.steppers", { hidden: true },
-      button("↑", () => this.stepHit(-1), { "aria-label": "Previous match" }), button("↓", () => this.stepHit(1), { "aria-label": "Next match" }));
-    this.threadChoice = names.length > 1 && choice("Thread", names.map((name, index) => [index, name ?? "Main thread"]), 0,
-      (index) => this.go(names[index], 1));
-    const turnBox = el("input.turn-box", { inputmode: "numeric", placeholder: "Turn", "aria-label": "Go to turn",
-      onkeydown: (event) => event.key === "Enter" && Number(turnBox.value) > 0 && this.go(this.thread, Number(turnBox.value)) });
-    return el("div.toolbar", el("div.search", this.query, this.tally, this.steppers), this.threadChoice, turnBox,
+    this.steppers = el(
+      "span.steppers",
+      { hidden: true },
+      button("↑", () => this.stepHit(-1), { "aria-label": "Previous match" }),
+      button("↓", () => this.stepHit(1), { "aria-label": "Next match" }),
+    );
+    this.threadChoice =
+      names.length > 1 &&
+      choice(
+        "Thread",
+        names.map((name, index) => [index, name ?? "Main thread"]),
+        0,
+        (index) => this.go(names[index], 1),
+      );
+    const turnBox = el("input.turn-box", {
+      inputmode: "numeric",
+      placeholder: "Turn",
+      "aria-label": "Go to turn",
+      onkeydown: (event) =>
+        event.key === "Enter" && Number(turnBox.value) > 0 && this.go(this.thread, Number(turnBox.value)),
+    });
+    return el(
+      "div.toolbar",
+      el("div.search", this.query, this.tally, this.steppers),
+      this.threadChoice,
+      turnBox,
       report.first_failure_turn && button("Root", () => this.goToRoot()),
-      [...threads.values()].some((turns) => turns.some((turn) => turn.failed)) && button("Next error", () => this.stepError()));
+      [...threads.values()].some((turns) => turns.some((turn) => turn.failed)) &&
+        button("Next error", () => this.stepError()),
+    );
   }
 
   get turns() {
@@ -63,7 +93,14 @@ class Transcript {
     const keep = new Set([this.turn, ...this.run.turnsCited(this.thread)]);
     const repeats = this.run.repeats.filter((repeat) => repeat.thread === this.thread && !this.unfolded.has(repeat));
     this.rows = foldedRows(this.turns, repeats, keep);
-    return this.scroller.show(this.rows, Math.max(this.rows.findIndex((row) => row.turn === turn), 0), offset);
+    return this.scroller.show(
+      this.rows,
+      Math.max(
+        this.rows.findIndex((row) => row.turn === turn),
+        0,
+      ),
+      offset,
+    );
   }
 
   draw(row) {
@@ -72,7 +109,12 @@ class Transcript {
     const quotes = this.run.quotesAt(row.thread, row.turn).map((citation) => ({ text: citation.quote }));
     if (current && this.citation) quotes.push({ text: this.citation.quote, active: true });
     const link = this.run.link(row.turn, row.thread);
-    return drawTurn(row, { link, current, tags: this.run.tagsAt(row.thread, row.turn), wanted: { quotes, search: this.search } });
+    return drawTurn(row, {
+      link,
+      current,
+      tags: this.run.tagsAt(row.thread, row.turn),
+      wanted: { quotes, search: this.search },
+    });
   }
 
   unfold(row, node) {
@@ -82,7 +124,9 @@ class Transcript {
 
   /** The turn that was opened stays the one in view until it scrolls out of sight. */
   scrolledTo(topRow) {
-    const [opened, view] = [this.pane.querySelector(".current"), this.pane].map((node) => node?.getBoundingClientRect());
+    const [opened, view] = [this.pane.querySelector(".current"), this.pane].map((node) =>
+      node?.getBoundingClientRect(),
+    );
     const inSight = opened && opened.bottom > view.top && opened.top < view.bottom;
     this.turnInView = inSight || !topRow ? this.turn : topRow.turn;
     this.onMove(this.thread, this.turnInView);
@@ -100,7 +144,10 @@ class Transcript {
 
   step(direction) {
     const shown = this.rows.filter((row) => !row.repeat);
-    const next = direction > 0 ? shown.find((row) => row.turn > this.turnInView) : shown.findLast((row) => row.turn < this.turnInView);
+    const next =
+      direction > 0
+        ? shown.find((row) => row.turn > this.turnInView)
+        : shown.findLast((row) => row.turn < this.turnInView);
     if (next) this.go(this.thread, next.turn);
   }
 

@@ -38,11 +38,17 @@ function textsOf(event) {
 
 function drawFold({ repeat, turn, last }, unfold) {
   const round = turnRange(repeat.first_turn, repeat.folded_from - 1);
-  return el("div.fold", button([
-    el("strong", `${capital(turnRange(turn, last))} folded`),
-    el("span", `The pattern of ${round} comes round ${number(repeat.rounds)} times`),
-    el("span.link", "Unfold"),
-  ], unfold));
+  return el(
+    "div.fold",
+    button(
+      [
+        el("strong", `${capital(turnRange(turn, last))} folded`),
+        el("span", `The pattern of ${round} comes round ${number(repeat.rounds)} times`),
+        el("span.link", "Unfold"),
+      ],
+      unfold,
+    ),
+  );
 }
 
 /** `tags` are [kind, words] pairs that say what this turn is in the diagnosis. */
@@ -50,14 +56,27 @@ function drawTurn(turn, { link, tags, wanted, current }) {
   const [first] = turn.events;
   const newVoice = (event, index) => index > 0 && voiceOf(event) !== voiceOf(turn.events[index - 1]);
   const classes = [first.role, ...tags.map(([kind]) => kind), current && "current"].filter(Boolean).join(".");
-  return el(`article.turn.${classes}`, { "data-turn": turn.turn, tabindex: -1, "aria-label": capital(place(turn.turn, turn.thread)) },
+  return el(
+    `article.turn.${classes}`,
+    { "data-turn": turn.turn, tabindex: -1, "aria-label": capital(place(turn.turn, turn.thread)) },
     el("a.number", { href: link, title: "Link to this turn" }, turn.turn),
-    el("div.body",
-      el("header", who(first), tags.map(([kind, text]) => el(`span.tag.${kind}`, text))),
-      abridged(turn.events, textsOf, wanted, (event, index) => [newVoice(event, index) && el("header", who(event)), drawEvent(event, wanted)])));
+    el(
+      "div.body",
+      el(
+        "header",
+        who(first),
+        tags.map(([kind, text]) => el(`span.tag.${kind}`, text)),
+      ),
+      abridged(turn.events, textsOf, wanted, (event, index) => [
+        newVoice(event, index) && el("header", who(event)),
+        drawEvent(event, wanted),
+      ]),
+    ),
+  );
 }
 
-const voiceOf = (event) => event.speaker ?? (event.role === "tool" && event.tool ? `${event.tool} output` : capital(event.role));
+const voiceOf = (event) =>
+  event.speaker ?? (event.role === "tool" && event.tool ? `${event.tool} output` : capital(event.role));
 const who = (event) => el(`span.who.${event.role}`, voiceOf(event));
 
 /** A turn may hold thousands of calls, and a call thousands of arguments. Those that are wanted are drawn regardless. */
@@ -71,19 +90,27 @@ function abridged(items, texts, wanted, draw) {
     return [items.slice(start, stop).map((item, index) => draw(item, start + index)), stop < end && more(stop, end)];
   };
   const more = (start, end) =>
-    button(`${number(end - start)} more`, ({ target }) => target.replaceWith(...el("div", stretch(start, end)).childNodes), { class: "gap" });
+    button(
+      `${number(end - start)} more`,
+      ({ target }) => target.replaceWith(...el("div", stretch(start, end)).childNodes),
+      { class: "gap" },
+    );
   const stops = [...needed].filter((index) => index >= PARTS_AT_ONCE).sort((a, b) => a - b);
-  return [stretch(0, PARTS_AT_ONCE), [...stops, items.length].map((stop, order) => {
-    const start = order ? stops[order - 1] + 1 : PARTS_AT_ONCE;
-    return [start < stop && more(start, stop), stop < items.length && draw(items[stop], stop)];
-  })];
+  return [
+    stretch(0, PARTS_AT_ONCE),
+    [...stops, items.length].map((stop, order) => {
+      const start = order ? stops[order - 1] + 1 : PARTS_AT_ONCE;
+      return [start < stop && more(start, stop), stop < items.length && draw(items[stop], stop)];
+    }),
+  ];
 }
 
 function drawEvent(event, wanted) {
   const exit = event.exit_code ? `exit ${event.exit_code}` : "";
   const notes = [event.failed && "failed", exit, words(event.marker)].filter(Boolean).join(" · ");
   const status = notes && el(`div.status.${event.failed || MISHAPS.includes(event.marker) ? "bad" : ""}`, notes);
-  if (event.kind === "call") return el("div.call", el("div.tool-name", event.tool ?? "call"), drawArguments(event, wanted), status);
+  if (event.kind === "call")
+    return el("div.call", el("div.tool-name", event.tool ?? "call"), drawArguments(event, wanted), status);
   if (event.kind === "result" || event.role === "tool") {
     const output = event.text.trim() ? passage("pre", event.text, wanted) : el("pre.empty", "no output");
     return el(`div.result.${event.failed ? "failed" : ""}`, status, output);
@@ -98,7 +125,15 @@ function drawArguments(event, wanted) {
   const quotes = wanted.quotes.filter((quote) => onlyRaw((text) => text.includes(quote.text)));
   const search = wanted.search && onlyRaw((text) => text.search(wanted.search) >= 0) ? wanted.search : null;
   return [
-    el("dl", abridged(event.fields, ([, value]) => [value], wanted, ([name, value]) => [el("dt", name), el("dd", passage("pre", value, wanted))])),
+    el(
+      "dl",
+      abridged(
+        event.fields,
+        ([, value]) => [value],
+        wanted,
+        ([name, value]) => [el("dt", name), el("dd", passage("pre", value, wanted))],
+      ),
+    ),
     (some(quotes) || search) && passage("pre.raw", event.text, { quotes, search }),
   ];
 }
