@@ -2,7 +2,7 @@
 
 from tracedig.report import Report, Spend
 
-VERDICTS = {"failure": "Failure", "no_failure": "No failure", "inconclusive": "Inconclusive"}
+VERDICTS = {"failure": "Failure", "no_failure": "No failure found", "inconclusive": "Inconclusive"}
 COLOURS = {"failure": "red", "no_failure": "green", "inconclusive": "yellow"}
 
 
