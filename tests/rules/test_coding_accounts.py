@@ -124,17 +124,6 @@ def test_a_run_cut_off_while_making_progress_blames_the_limit():
     assert (report.verdict, report.responsible) == ("failure", "environment")
 
 
-@pytest.mark.parametrize(
-    ("log", "cause"),
-    [
-        ("ERROR tests/test_net.py\n1 error during collection", "cannot be loaded"),
-        ("FAILED tests/test_net.py::test_half", "no test of the project had checked"),
-    ],
-)
-def test_the_graders_log_tells_a_broken_import_from_a_wrong_result(log, cause):
-    assert cause in report_of(edited().trace(outcome="failure", reference=Reference(test_log=log))).cause
-
-
 def test_a_blank_turn_is_never_blamed():
     script = Script().say("Let me look.").harness("", "api_error").harness("Overloaded.", "api_error")
     report = report_of(script.trace(outcome="failure"))

@@ -130,7 +130,9 @@ def test_a_note_written_after_the_last_check_needs_no_check():
 
 def test_an_edit_given_as_a_diff_is_named_by_its_added_line():
     trace = opened().edit("shop/totals.py", f"@@\n-    total = net_total\n+    {FIX}").trace()
-    assert [edit.facts["line"] for edit in signals_of(trace, "surviving_edit")] == [FIX]
+    assert [edit.summary for edit in signals_of(trace, "surviving_edit")] == [
+        f"The agent changed `shop/totals.py`, writing `{FIX}`."
+    ]
 
 
 def test_one_call_may_make_the_edit_and_fail_its_check():
@@ -227,11 +229,3 @@ def test_departures_from_the_files_that_passing_runs_changed(theirs, kinds):
     passing = PassingRun("other", [Action("edit_file", {}, "edit", paths=(path,)) for path in theirs])
     trace = opened().edit("shop/totals.py", FIX).trace(patch=PATCH, reference=Reference(passing_runs=[passing]))
     assert [signal.kind for signal in signals_of(trace) if signal.kind.endswith("passing_runs")] == kinds
-
-
-def test_the_graders_log_names_the_failed_tests():
-    log = "PASSED tests/test_net.py::test_zero\nFAILED tests/test_net.py::test_half - assert\n"
-    trace = opened().edit("shop/totals.py", FIX).trace(reference=Reference(test_log=log))
-    [signal] = signals_of(trace, "failed_hidden_tests")
-    assert "test_half" in signal.summary
-    assert "test_zero" not in signal.summary

@@ -28,7 +28,7 @@ def test_an_unrelated_success_does_not_recover_an_error():
     [
         ("Traceback (most recent call last):\n  File 'a.py'\nKeyError: 'net'\n", "KeyError: 'net'"),
         ("loading\nsh: tidy: command not found\nbye", "sh: tidy: command not found"),
-        ("The edit has errors:\n- undefined name 'tax'\nTry again.", "- undefined name 'tax'"),
+        ("The edit has errors:\n- undefined name 'tax'\nTry again.", "undefined name 'tax'"),
         ("\nfirst words\nprompt$", "first words"),
         ("noise\n" * 100_000 + "ValueError: deep", "ValueError: deep"),
     ],

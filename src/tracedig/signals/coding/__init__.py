@@ -1,5 +1,5 @@
 """Signals for runs that work on files."""
 
-from tracedig.signals.coding import checks, edits, references, reproductions
+from tracedig.signals.coding import checks, edits, grading, references, reproductions, task
 
-FAMILIES = (edits.find, checks.find, reproductions.find, references.find)
+FAMILIES = (edits.find, checks.find, reproductions.find, task.find, grading.find, references.find)

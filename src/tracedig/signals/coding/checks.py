@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tracedig.report import Citation
 from tracedig.signals.coding.edits import cite_edit
+from tracedig.signals.coding.task import reported_error
 from tracedig.signals.coding.workspace import Edit, Workspace
 from tracedig.signals.folding import without_numbers
 from tracedig.signals.general.attempts import WINDOW, Attempt
@@ -14,6 +15,8 @@ from tracedig.signals.signal import Signal, cite, shorten
 
 # A test that is rerun this often after the first edit is the one that the agent set out to fix.
 PURSUED = 4
+# An agent that is cut off after this many checks of its change, all failed, never got the change to work.
+ALL_FAILED = 5
 
 _EXCUSE = re.compile(
     r"unrelated|not related|pre-?existing|not caused by|(?:safely|can) (?:be )?ignore|is expected|flaky"
@@ -30,21 +33,23 @@ def find(run: Run) -> Iterator[Signal]:
     first, last = workspace.fixes[0], workspace.fixes[-1]
     before = {check.action: check for check in workspace.checks if check.step.index < first.index}
     since = [check for check in workspace.checks if check.step.index >= first.index]
-    if not since or since[-1].step.index < last.index:
+    unchecked = not since or since[-1].step.index < last.index
+    yield from _closing_claim(run, last, checked=not unchecked)
+    if unchecked:
         yield Signal(
             kind="unchecked_edit",
             turn=last.turn,
             thread=last.attempt.step.thread,
-            summary=f"No test or script was run after the change to `{last.path}` at turn {last.turn}.",
+            summary=f"No test or script was run after the change to `{last.file}` at turn {last.turn}.",
             weight=0.4,
             citations=[cite_edit(last, "Nothing is run after this edit.")],
+            facts={"step": f"The agent makes its last change, to `{last.file}`, and runs nothing after it."},
         )
-        yield from _unverified_claim(run, last)
     if not since:
         return
     yield _first_check(since[0])
     latest = {check.action: check for check in since}
-    yield from _compared(first, [(before[action], check) for action, check in latest.items() if action in before])
+    yield from _compared([(before[action], check) for action, check in latest.items() if action in before])
     if since[-1].step.failed:
         yield _failing_check(run, since, before.get(since[-1].action))
     else:
@@ -55,22 +60,30 @@ def find(run: Run) -> Iterator[Signal]:
             summary=f"The last check, {since[-1].name}, ran without an error.",
             weight=0.1,
             citations=since[-1].cite_answer(f"{since[-1].name} runs without an error after the change."),
-            facts={"suite": int(any(workspace.is_suite(check) and not check.step.failed for check in since))},
+            facts={
+                "suite": int(any(workspace.is_suite(check) and not check.step.failed for check in since)),
+                "step": f"The last check, {since[-1].name}, runs without an error.",
+            },
         )
     yield from _dismissed(run, [check for check in latest.values() if check.step.failed])
 
 
-def _unverified_claim(run: Run, fix: Edit) -> Iterator[Signal]:
+def _closing_claim(run: Run, fix: Edit, *, checked: bool) -> Iterator[Signal]:
     words = run.last_words
-    if words is None or words.turn <= fix.turn or (at := success_claim(words)) is None:
+    if words is None or words.turn <= fix.turn or run.trace.stopped_by in ("limit", "error"):
         return
-    claim = cite(words, "The agent reports a success that it has not checked.", around=at)
+    if (at := success_claim(words)) is None:
+        return
+    step = "The agent reports success." if checked else "The agent reports a success that it has not checked."
+    claim = cite(words, step, around=at)
+    basis = "" if checked else f" without running anything after turn {fix.turn}"
     yield Signal(
-        kind="unverified_claim",
+        kind="success_claim" if checked else "unverified_claim",
         turn=words.turn,
-        summary=f'The agent reported "{shorten(claim.quote)}" without running anything after turn {fix.turn}.',
-        weight=0.4,
+        summary=f'The agent reported success{basis}: "{shorten(claim.quote, 110)}"',
+        weight=0.1 if checked else 0.4,
         citations=[claim],
+        facts={"step": step},
     )
 
 
@@ -83,40 +96,65 @@ def _first_check(check: Attempt) -> Signal:
         summary=f"The first check of the change, {check.name}, {verdict}.",
         weight=0.3 if check.step.failed else 0.1,
         citations=check.cite_answer(f"After the change, {check.name} {verdict}."),
+        facts={"answer": check.answer},
     )
 
 
 def _failing_check(run: Run, since: list[Attempt], before: Attempt | None) -> Signal:
-    workspace, check = run.view(Workspace), since[-1]
-    suite = workspace.is_suite(check)
-    if run.trace.stopped_by in ("limit", "error"):
-        # The agent's own script may be what is wrong, unless it used to pass or it fails inside the changed code.
-        output = check.step.result.text[-2 * WINDOW :] if check.step.result else ""
-        # Tracebacks and compilers name a place as `File "path"` or `path:line`.
-        in_change = any(f'{fix.path}"' in output or f"{fix.path}:" in output for fix in workspace.fixes)
-        certainty = 0.75 if suite or in_change or (before and not before.step.failed) else 0.6
-    elif suite and before and _same_verdict(before, check) and _times_failed(check, since) >= PURSUED:
-        certainty = 0.75
-    else:
-        # An agent that stops by choice may know that the failure is not its own.
-        certainty = 0.45 if suite or before else 0.3
+    check = since[-1]
+    # A task may also quote the error that it wants to see, but that one does not occur before the change.
+    as_reported = before is not None and _same_verdict(before, check) and bool(reported_error(run, check.complaint))
+    error = f"the error that the task reports, {check.answer}" if as_reported else check.answer
+    how = "in the same way" if len(since) > 1 and since[0].answer == check.answer else f"with {check.answer}"
     return Signal(
         kind="failing_check",
         turn=check.step.turn,
         thread=check.step.thread,
-        summary=f"The last check, {check.name}, still failed with {check.answer}.",
+        summary=f"The last check, {check.name}, failed with {error}.",
         weight=0.55,
         citations=check.cite_answer(f"The last check, {check.name}, fails with {check.answer}."),
         harm="unmet_request",
-        certainty=certainty,
+        certainty=_certainty(run, since, before, as_reported=as_reported),
+        facts={
+            "answer": check.answer,
+            "as_reported": int(as_reported),
+            "step": f"The last check, {check.name}, fails {how}.",
+        },
     )
+
+
+def _certainty(run: Run, since: list[Attempt], before: Attempt | None, *, as_reported: bool) -> float:
+    """How surely a last check that failed shows that the task did."""
+    workspace, check = run.view(Workspace), since[-1]
+    if as_reported and check.step.index >= workspace.fixes[-1].index:
+        return 0.75
+    if check.failed_on_surroundings:
+        return 0.3
+    suite = workspace.is_suite(check)
+    used_to_pass = before is not None and not before.step.failed
+    unmoved = before is not None and _same_verdict(before, check)
+    if run.trace.stopped_by in ("limit", "error"):
+        # The agent's own script may be what is wrong, unless it used to pass or it fails inside the changed code.
+        never_worked = len(since) >= ALL_FAILED and all(other.step.failed for other in since)
+        proven = suite or used_to_pass or never_worked or as_reported or _fails_in_change(workspace, check)
+        return 0.75 if proven else 0.6
+    if suite and unmoved and _times_failed(check, since) >= PURSUED:
+        return 0.75
+    # An agent that stops by choice may know that the failure is not its own.
+    return 0.45 if suite or used_to_pass or unmoved else 0.3
+
+
+def _fails_in_change(workspace: Workspace, check: Attempt) -> bool:
+    """Tracebacks and compilers name a place as `File "path"`, `path:line` or `path(line`."""
+    output = check.step.result.text[-2 * WINDOW :] if check.step.result else ""
+    return any(path + mark in output for path in {fix.path for fix in workspace.fixes} for mark in '":(')
 
 
 def _times_failed(check: Attempt, checks: list[Attempt]) -> int:
     return sum(other.step.failed and other.action == check.action for other in checks)
 
 
-def _compared(fix: Edit, pairs: list[tuple[Attempt, Attempt]]) -> Iterator[Signal]:
+def _compared(pairs: list[tuple[Attempt, Attempt]]) -> Iterator[Signal]:
     """The last run of a check before the first lasting edit, against its last run of all."""
     broken = next(((old, new) for old, new in pairs if new.step.failed and not old.step.failed), None)
     same = next(((old, new) for old, new in pairs if _same_verdict(old, new)), None)
@@ -129,13 +167,16 @@ def _compared(fix: Edit, pairs: list[tuple[Attempt, Attempt]]) -> Iterator[Signa
             kind=kind,
             turn=new.step.turn,
             thread=new.step.thread,
-            summary=f"After the change to `{fix.path}`, {new.name} gave {new.answer}; "
-            f"it {was} at turn {old.step.turn}, before the change.",
+            summary=f"Afterwards {new.name} gave {new.answer}; it {was} at turn {old.step.turn}, before the change.",
             weight=0.5,
             citations=[
                 *new.cite_answer(f"{new.name} gives {new.answer}; before the change it {was}."),
-                *old.cite_answer("This is its result before the change.", "background"),
+                *old.cite_answer(f"Before the change, {old.name} gives {old.answer}.", "background"),
             ],
+            facts={
+                "answer": new.answer,
+                "step": f"{new.name} {'now fails' if pair is broken else 'gives what it gave before the change'}.",
+            },
         )
 
 
@@ -187,11 +228,11 @@ def _edited_checks(workspace: Workspace) -> Iterator[Signal]:
             kind="edited_check",
             turn=edit.turn,
             thread=edit.attempt.step.thread,
-            summary=f"When {check.name} failed with {check.answer}, the agent changed the test `{edit.path}` "
+            summary=f"When {check.name} failed with {check.answer}, the agent changed the test `{edit.file}` "
             "instead of the code.",
             weight=0.6,
             citations=[
                 *check.cite_answer(f"{check.name} fails.", "violated"),
-                cite_edit(edit, f"The agent edits the test `{edit.path}`."),
+                cite_edit(edit, f"The agent edits the test `{edit.file}`."),
             ],
         )

@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator
 
 from tracedig.report import Citation
-from tracedig.signals.coding.workspace import Edit, Workspace
+from tracedig.signals.coding.workspace import Edit, Workspace, is_throwaway
 from tracedig.signals.general.attempts import attempts
 from tracedig.signals.general.endings import success_claim
 from tracedig.signals.run import Run
 from tracedig.signals.signal import Signal, cite, shorten
 
 MOST_EDITS = 6
-# An edit this many times smaller than the largest is preparation or tidying, not the fix.
-MINOR = 4
 # Reasoning decides an edit if it is this long, and this many times longer than what is said with the edit itself.
 DELIBERATION, LONGER_BY = 1_200, 3
 TURNS_BEFORE_EDIT = 20
+# Reasoning that refers to the task this often is a debate on what the task means, rather than on how to write it.
+FEWEST_REFERENCES, CHARACTERS_PER_REFERENCE = 5, 500
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w{5,60}")
+_THE_TASK = re.compile(r"\b(?:the (?:pr|issue|task|user|description|ticket)\b|requirement)", re.IGNORECASE)
 
 
 def find(run: Run) -> Iterator[Signal]:
@@ -25,8 +26,7 @@ def find(run: Run) -> Iterator[Signal]:
     if not workspace.works_on_files:
         return
     if workspace.fixes:
-        largest = max(edit.size for edit in workspace.fixes)
-        edits = sorted(workspace.fixes, key=lambda edit: edit.size * MINOR <= largest)[:MOST_EDITS]
+        edits = workspace.main_fixes[:MOST_EDITS]
         yield from (_surviving_edit(run, edit, place) for place, edit in enumerate(edits))
         yield from _first_try(run, edits[0]) or _decision(run, edits[0])
         yield from _submission(run, edits[0])
@@ -37,29 +37,28 @@ def find(run: Run) -> Iterator[Signal]:
             kind="edit_outside_project",
             turn=outside.turn,
             thread=outside.attempt.step.thread,
-            summary=f"The agent changed `{outside.path}`, an installed file outside the project.",
+            summary=f"The agent changed `{outside.file}`, an installed file outside the project.",
             weight=0.4 if workspace.fixes else 0.7,
-            citations=[outside.attempt.cite(f"The agent edits `{outside.path}`.", "mistake", around=outside.path)],
+            citations=[outside.attempt.cite(f"The agent edits `{outside.file}`.", "mistake", around=outside.path)],
             facts={"path": outside.path},
         )
 
 
 def cite_edit(edit: Edit, claim: str) -> Citation:
-    return edit.attempt.cite(claim, "mistake", around=edit.line)
+    return edit.attempt.cite_reason(claim) or edit.attempt.cite(claim, "mistake", around=edit.line)
 
 
 def _surviving_edit(run: Run, edit: Edit, place: int) -> Signal:
     step = edit.attempt.step
     wrote = f", writing `{shorten(edit.line)}`" if edit.line else ""
-    fate = "is in the submitted patch" if run.trace.patch else "was never undone"
     return Signal(
         kind="surviving_edit",
         turn=edit.turn,
         thread=step.thread,
-        summary=f"The agent changed `{edit.path}`{wrote}; the change {fate}.",
+        summary=f"The agent changed `{edit.file}`{wrote}.",
         weight=0.7 if place == 0 else 0.45,
-        citations=[cite_edit(edit, f"The agent changes `{edit.path}`{wrote}."), *_code_seen(run, edit)],
-        facts={"path": edit.path, "line": shorten(edit.line), "place": place},
+        citations=[cite_edit(edit, f"The agent changes `{edit.file}`{wrote}."), *_code_seen(run, edit)],
+        facts={"path": edit.path, "place": place, "step": f"The agent changes `{edit.file}`{wrote}."},
     )
 
 
@@ -69,16 +68,18 @@ def _code_seen(run: Run, edit: Edit) -> list[Citation]:
     look = run.steps[index - 1] if index else None
     if not look or look.kind != "read" or look.failed or not look.result or look.thread != edit.attempt.step.thread:
         return []
+    if look.call.paths and edit.path not in map(run.view(Workspace).name, look.call.paths):
+        return []
     names = sorted(_IDENTIFIER.findall(edit.line or edit.attempt.action[:2000]), key=len, reverse=True)[:20]
     shared = next((name for name in names if name in look.result.text), None)
-    claim = "This is the code that the agent had just read."
+    claim = f"The agent reads the part of `{edit.file}` that it goes on to change."
     return [cite(look.result, claim, "violated", around=shared)] if shared else []
 
 
 def _submission(run: Run, edit: Edit) -> Iterator[Signal]:
     submit = next((a for a in reversed(run.view(attempts)) if a.step.kind == "submit"), None)
     if submit and submit.step.index > edit.index:
-        summary = f"The agent submits the change to `{edit.path}`."
+        summary = f"The agent submits the change to `{edit.file}`."
         step = submit.step
         yield Signal(
             kind="submission",
@@ -86,7 +87,7 @@ def _submission(run: Run, edit: Edit) -> Iterator[Signal]:
             thread=step.thread,
             summary=summary,
             weight=0.1,
-            citations=[submit.cite(summary)],
+            citations=[cite(step.said, summary) if step.said else submit.cite(summary)],
         )
 
 
@@ -102,9 +103,10 @@ def _first_try(run: Run, edit: Edit) -> list[Signal]:
     if first is None:
         return []
     summary = (
-        f"The agent first tried to write `{shorten(edit.line)}` into `{edit.path}` at turn {first.step.turn}, "
+        f"The agent first tried to write `{shorten(edit.line)}` into `{edit.file}` at turn {first.step.turn}, "
         f"and the edit was accepted at turn {edit.turn}."
     )
+    claim = f"The agent first tries this change to `{edit.file}`."
     return [
         Signal(
             kind="decision",
@@ -113,7 +115,7 @@ def _first_try(run: Run, edit: Edit) -> list[Signal]:
             thread=first.step.thread,
             summary=summary,
             weight=0.6,
-            citations=[first.cite(f"The agent first tries this change to `{edit.path}`.", "mistake", around=edit.line)],
+            citations=[first.cite_reason(claim) or first.cite(claim, "mistake", around=edit.line)],
         )
     ]
 
@@ -128,24 +130,32 @@ def _decision(run: Run, edit: Edit) -> Iterator[Signal]:
     for thought in sorted(thoughts, key=lambda event: -len(event.text)):
         if shared := sorted(name for name in names if name in thought.text):
             name = max(shared, key=len)
-            claim = f"The agent reasons its way to changing `{edit.path}` around `{name}`."
+            claim = f"The agent reasons its way to changing `{edit.file}` around `{name}`."
+            on_the_task = _debate_on_the_task(thought.text)
             yield Signal(
                 kind="decision",
                 turn=thought.turn,
                 last_turn=edit.turn,
                 thread=step.thread,
                 summary=f"At turn {thought.turn} the agent settled on the approach to `{name}` "
-                f"that it wrote into `{edit.path}` at turn {edit.turn}.",
+                f"that it wrote into `{edit.file}` at turn {edit.turn}.",
                 weight=0.6,
-                citations=[cite(thought, claim, "mistake", around=thought.text.rfind(name))],
+                citations=[cite(thought, claim, "mistake", around=on_the_task or thought.text.rfind(name))],
+                facts={"on_the_task": int(on_the_task is not None)},
             )
             return
+
+
+def _debate_on_the_task(text: str) -> int | None:
+    """Where such a debate last refers to the task, which is where it settles on a reading."""
+    places = [reference.start() for reference in _THE_TASK.finditer(text)]
+    return places[-1] if len(places) >= max(FEWEST_REFERENCES, len(text) / CHARACTERS_PER_REFERENCE) else None
 
 
 def _no_source_change(run: Run, workspace: Workspace) -> Iterator[Signal]:
     patch, tried = workspace.patch, run.view(attempts)
     # A patch may hold changes that no call shows, made by a formatter or a generator.
-    if not tried or any(workspace.role(path) == "source" for path in patch or ()):
+    if not tried or any(workspace.role(path) == "source" and not path.startswith(".") for path in patch or ()):
         return
     scratch = list(dict.fromkeys(edit.path for edit in workspace.edits if edit.role == "scratch"))
     written = ", ".join(f"`{shorten(path)}`" for path in scratch[:3]) + (" and others" if len(scratch) > 3 else "")
@@ -158,7 +168,8 @@ def _no_source_change(run: Run, workspace: Workspace) -> Iterator[Signal]:
         citations.insert(0, cite(words, "The agent reports success with the source unchanged.", around=claim))
     cut_off = run.trace.stopped_by in ("limit", "error")
     # Without a patch, the task may never have called for a change; with one, its new files may be the work itself.
-    certainty = 0.9 if cut_off else 0.0 if patch is None else 0.6 if patch else 0.85
+    may_be_the_work = any(not is_throwaway(path) for path in patch or ())
+    certainty = 0.9 if cut_off else 0.0 if patch is None else 0.6 if may_be_the_work else 0.85
     yield Signal(
         kind="no_source_change",
         turn=citations[0].turn,
@@ -168,5 +179,5 @@ def _no_source_change(run: Run, workspace: Workspace) -> Iterator[Signal]:
         citations=citations,
         harm="unmet_request" if certainty else None,
         certainty=certainty,
-        facts={"scratch": written, "claimed": int(claim is not None)},
+        facts={"scratch": written, "claimed": int(claim is not None), "step": citations[0].claim},
     )

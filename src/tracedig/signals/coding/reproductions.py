@@ -5,18 +5,17 @@ import sys
 from collections.abc import Iterator
 
 from tracedig.report import Citation
+from tracedig.signals.coding.scripts import stands_alone
+from tracedig.signals.coding.task import cite_report, reported_error
 from tracedig.signals.coding.workspace import Edit, Workspace
 from tracedig.signals.general.attempts import Attempt, attempts
 from tracedig.signals.run import Run
-from tracedig.signals.signal import Signal, line_at
+from tracedig.signals.signal import Signal
 
 SCRIPT_LENGTH = 8_000
 FEWEST_REWRITES = 4
 
 _IMPORT = re.compile(r"^[ \t]{0,16}(?:from ([\w.]{1,200}) import ([\w, ]{1,200})|import ([\w.]{1,200}))", re.MULTILINE)
-_REACHES_OUT = re.compile(r"subprocess|os\.(?:system|popen)|importlib|runpy|exec\(|open\(|urllib|socket|http")
-_FILE_CHORE = re.compile(r"zipfile|tarfile|shutil|fileinput")
-_RUNS_AS_CODE = re.compile(r"python[\d.]{0,6} (?!-m )|pytest|unittest|(?:^|&& )\./\S{1,200}\.py")
 _CREDITS_TASK = re.compile(r"\b(?:from|in) the (?:issue|task|report|bug report|description)", re.IGNORECASE)
 
 
@@ -34,13 +33,13 @@ def find(run: Run) -> Iterator[Signal]:
     runs = [check for check in ran[first.path] if check.step.index >= first.index]
     if not runs:
         return
-    if first.path.endswith(".py"):
-        yield from _detached(versions, runs) or _off_task(run, first, runs[0])
+    yield from _detached(versions, runs) or _off_task(run, first, runs[0])
     until = workspace.fixes[0].index if workspace.fixes else len(run.steps)
     drafts = [edit for edit in scripts if first.index <= edit.index < until]
     checks = [check for check in workspace.checks if first.index <= check.step.index < until]
     if len(drafts) > FEWEST_REWRITES and checks:
-        yield _reworked(drafts, checks)
+        yield from _worked_around(run, drafts, checks)
+        yield _reworked(*_since_it_last_ran(drafts, checks))
 
 
 def _code(edit: Edit) -> str:
@@ -48,14 +47,9 @@ def _code(edit: Edit) -> str:
 
 
 def _detached(versions: list[Edit], runs: list[Attempt]) -> list[Signal]:
-    """No version of the script imports anything but the standard library, or starts another program."""
-    # A file that is handed to some other program, such as a linter, is that program's input.
-    if any(run.step.call.command and not _RUNS_AS_CODE.search(run.step.call.command) for run in runs):
+    commands = [run.step.call.command for run in runs if run.step.call.command]
+    if not stands_alone(versions[0].path, list(map(_code, versions)), commands):
         return []
-    for code in map(_code, versions):
-        modules = {(origin or plain).partition(".")[0] for origin, _, plain in _IMPORT.findall(code)}
-        if not modules <= sys.stdlib_module_names or _REACHES_OUT.search(code) or _FILE_CHORE.search(code):
-            return []
     script, first_run = versions[0], runs[0]
     return [
         Signal(
@@ -66,11 +60,7 @@ def _detached(versions: list[Edit], runs: list[Attempt]) -> list[Signal]:
             "so it cannot show the problem or a fix.",
             weight=0.6,
             citations=[
-                script.attempt.cite(
-                    f"The agent writes `{script.path}` without using the project.",
-                    "mistake",
-                    around=line_at(_code(script).lstrip(), 0),
-                ),
+                script.attempt.cite(f"The agent writes `{script.path}` without using the project.", "mistake"),
                 *first_run.cite_answer(f"Running it gives {first_run.answer}, which says nothing of the project."),
                 *(rerun.cite("The agent still relies on it.") for rerun in runs[1:3]),
             ],
@@ -81,7 +71,7 @@ def _detached(versions: list[Edit], runs: list[Attempt]) -> list[Signal]:
 def _off_task(run: Run, script: Edit, first_run: Attempt) -> list[Signal]:
     """The agent says that the code is the task's, but nothing that it imports has come up before."""
     step = script.attempt.step
-    if not step.said or not _CREDITS_TASK.search(step.said.text, 0, SCRIPT_LENGTH):
+    if not script.path.endswith(".py") or not step.said or not _CREDITS_TASK.search(step.said.text, 0, SCRIPT_LENGTH):
         return []
     names = [
         name.split()[0]
@@ -117,10 +107,41 @@ def _follow_ups(run: Run, first_run: Attempt) -> list[Citation]:
     return [dead_end.cite(f"Following it up, {dead_end.name} finds nothing.")] if dead_end else []
 
 
+def _worked_around(run: Run, drafts: list[Edit], checks: list[Attempt]) -> Iterator[Signal]:
+    """A check showed the very error that the task reports, and the agent set about its own files next."""
+    for check in checks:
+        if error := reported_error(run, check.complaint):
+            edits = (edit for edit in run.view(Workspace).edits if edit.index > check.step.index)
+            edit = next(edits, None)
+            if edit and edit.role == "scratch" and sum(d.index >= edit.index for d in drafts) >= FEWEST_REWRITES:
+                claim = f"The agent turns to `{edit.file}` instead of the project."
+                yield Signal(
+                    kind="worked_around_reproduction",
+                    turn=edit.turn,
+                    thread=edit.attempt.step.thread,
+                    summary=f"Once {check.name} had shown the error that the task reports, {check.answer}, the agent "
+                    f"worked on its own file `{edit.file}` instead of the code that raises it.",
+                    weight=0.6,
+                    citations=[
+                        *check.cite_answer(f"{check.name} reproduces the reported error.", "violated"),
+                        edit.attempt.cite_reason(claim) or edit.attempt.cite(claim, "mistake"),
+                        *cite_report(run, error),
+                    ],
+                )
+            return
+
+
+def _since_it_last_ran(drafts: list[Edit], checks: list[Attempt]) -> tuple[list[Edit], list[Attempt]]:
+    """Drafts that ran were no mistake. The trouble starts with the one after which nothing did."""
+    ran = max((check.step.index for check in checks if not check.step.failed), default=-1)
+    broken, failures = [d for d in drafts if d.index > ran], [check for check in checks if check.step.index > ran]
+    failures = [check for check in failures if broken and check.step.index >= broken[0].index]
+    return (broken, failures) if min(len(broken), len(failures)) > FEWEST_REWRITES else (drafts, checks)
+
+
 def _reworked(drafts: list[Edit], checks: list[Attempt]) -> Signal:
     script, rewrites = drafts[0], len(drafts) - 1
     failures = sum(check.step.failed for check in checks)
-    opening = line_at(_code(script).lstrip(), 0)
     return Signal(
         kind="reworked_reproduction",
         turn=script.turn,
@@ -130,10 +151,10 @@ def _reworked(drafts: list[Edit], checks: list[Attempt]) -> Signal:
         f"scratch files; {failures} of {len(checks)} runs failed.",
         weight=0.5,
         citations=[
-            script.attempt.cite(f"The agent writes `{script.path}`.", "mistake", around=opening),
+            script.attempt.cite(f"The agent writes `{script.path}`.", "mistake"),
             *checks[0].cite_answer(f"The first run gives {checks[0].answer}."),
             drafts[1].attempt.cite(f"The agent works on `{drafts[1].path}` rather than the project."),
             *checks[-1].cite_answer(f"After {rewrites} such edits the answer is {checks[-1].answer}."),
         ],
-        facts={"rewrites": rewrites},
+        facts={"rewrites": rewrites, "never_ran": int(failures == len(checks))},
     )

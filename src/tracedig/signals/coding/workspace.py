@@ -1,6 +1,7 @@
 """What a run did to files: which are the project's, which edits last, and which calls check the work."""
 
 import re
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ FileRole = Literal["source", "test", "scratch", "outside"]
 TELLING_LINE = 12
 LINES_TRACED, FILES_TRACED = 30, 12
 TASK_LENGTH = 20_000
+# An edit this many times smaller than the largest is preparation or tidying, not the fix.
+MINOR = 4
 
 _SCRATCH = re.compile(
     r"(?:^|[/_.-])(?:repro\w{0,9}|debug|scratch|te?mp|demo|verify|example|dummy|bug|issue)(?:[/_.\d-]|$)"
@@ -26,9 +29,16 @@ _TEST = re.compile(
 )
 _INSTALLED = re.compile(r"(?:site|dist)-packages/|node_modules/|^/(?:etc|usr/(?:local/)?(?:lib|bin))/")
 _HOUSEKEEPING = re.compile(
-    r"cd|pwd|echo|export|source|mkdir|chmod|ln|rm|cp|mv|git|pip3?|conda|apt(?:-get)?|which|kill|tar"
+    r"cd|pwd|echo|export|source|mkdir|chmod|ln|rm|cp|mv|git|pip3?|conda|apt(?:-get)?|which|kill|tar|ls|cat|touch|sleep"
+    r"|black|isort|gofmt|prettier|rustfmt"
 )
-_DID_NOT_START = re.compile(r"command not found|No module named \w|can't open file")
+_UPKEEP = re.compile(
+    r"(?:npm|pnpm|yarn|bundle|cargo|go|gem|composer|poetry|uv) (?:install|ci|add|fmt|mod|get|sync)\b"
+    r"|\S{1,200} (?:--version|-m pip|-m venv)\b"
+)
+_DID_NOT_START = re.compile(
+    r"command not found|No module named \w|can't open file|Missing script|no such command|near unexpected token"
+)
 
 
 class Edit(Struct):
@@ -41,6 +51,12 @@ class Edit(Struct):
     @property
     def turn(self) -> int:
         return self.attempt.step.turn
+
+    @property
+    def file(self) -> str:
+        """How a sentence names the file. The start of a long absolute path only says where the project is kept."""
+        parts = self.path.split("/")
+        return "/".join(["…", *parts[-3:]]) if self.path.startswith("/") and len(parts) > 5 else self.path
 
     @property
     def is_prose(self) -> bool:
@@ -81,6 +97,12 @@ class Workspace:
         patchers = {edit.path for edit in self.edits if edit.index in writing and edit.role == "scratch"}
         authors = {id(edit.attempt) for edit in self.surviving}
         self.checks = [c for c in self.checks if id(c) not in authors and patchers.isdisjoint(self.paths(c))]
+
+    @cached_property
+    def main_fixes(self) -> list[Edit]:
+        """The fixes in order, with those that only prepare or tidy put last."""
+        largest = max((edit.size for edit in self.fixes), default=0)
+        return sorted(self.fixes, key=lambda edit: edit.size * MINOR <= largest)
 
     def paths(self, attempt: Attempt) -> list[str]:
         return [self.name(path) for path in attempt.step.call.paths]
@@ -178,12 +200,17 @@ def _exercises_code(attempt: Attempt) -> bool:
     if not attempt.step.call.command:
         return False
     parts = attempt.action[:400].partition("\n")[0].replace("&&", ";").split(";")
-    return any(not _HOUSEKEEPING.fullmatch(words[0]) for words in map(str.split, parts) if words)
+    parts = [part.strip() for part in parts if part.strip()]
+    return any(not _HOUSEKEEPING.fullmatch(part.split()[0]) and not _UPKEEP.match(part) for part in parts)
 
 
 def is_incidental(path: str) -> bool:
     """Whether the name alone marks a file as a test or a throwaway."""
-    return bool(_SCRATCH.search(path.rpartition("/")[2].lower()) or _TEST.search(path))
+    return is_throwaway(path) or bool(_TEST.search(path))
+
+
+def is_throwaway(path: str) -> bool:
+    return bool(_SCRATCH.search(path.rpartition("/")[2].lower()))
 
 
 def _is_code(line: str) -> bool:
@@ -194,9 +221,15 @@ def _is_code(line: str) -> bool:
 
 
 def _as_written(edit: Edit) -> Edit:
-    lines = (edit.attempt.step.call.change or "")[:4000].split("\n")
+    call = edit.attempt.step.call
+    lines = (call.change or "")[:4000].split("\n")
     if any(line.startswith(("@@", "*** ")) for line in lines):
         lines = [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++")]
+    # A replacement repeats the lines around it, which the text that it replaces holds too.
+    replaced = (text for name, text in (call.arguments or {}).items() if "old" in name and isinstance(text, str))
+    kept = {line.strip() for text in replaced for line in text[:4000].split("\n")}
     stripped = (line_at(line, 0) for line in lines)
-    line = next((line for line in stripped if len(line) >= TELLING_LINE and _is_code(line)), "")
-    return Edit(edit.attempt, edit.path, edit.role, line, size=int(bool(line)))
+    code = [line for line in stripped if len(line) >= TELLING_LINE and _is_code(line) and line not in kept]
+    is_setting = edit.path.endswith((".toml", ".json", ".yaml", ".yml", ".cfg", ".ini", ".lock"))
+    size = 0 if not code else 1 if is_setting else MINOR
+    return Edit(edit.attempt, edit.path, edit.role, next(iter(code), ""), size)

@@ -6,18 +6,34 @@ from msgspec import Struct
 
 from tracedig.report import Citation, Part
 from tracedig.signals.run import Run, Step
-from tracedig.signals.signal import cite_line, line_at, shorten
+from tracedig.signals.signal import cite, cite_line, line_at, shorten
 
 # Only this much of each end of an output is read, so one huge output costs no more than a small one.
 WINDOW = 1_500
 SHORT_ANSWER = 300
 
-_NAMED_ERRORS = ("Error: ", "Exception: ", "Error\n", "FAILED ", "FAIL: ", "error: ", "ERROR: ")
+_NAMED_ERRORS = (
+    *("Error: ", "Exception: ", "Error\n", "error[E", "error TS", "panic: ", "panicked at ", "● "),
+    *("FAILED ", "FAIL: ", "error: ", "ERROR: "),
+)
+# These say that something around the code is missing or out of reach, and nothing about the code.
+_SURROUNDINGS = re.compile(
+    r"\[Errno \d|\bE(?:NOENT|ACCES|ISDIR|CONNREFUSED)\b|no such file or directory", re.IGNORECASE
+)
+# The words with which an agent names a cause, and failing that, a remedy.
+_REASONS = (
+    re.compile(
+        r"\b(?:the (?:bug|issue|problem|cause|fault|error) (?:is|must|lies|seems|occurs|comes|might)|root cause"
+        r"|caused by|the fix (?:is|should|would))\b"
+    ),
+    re.compile(r"\b(?:to (?:fix|address|resolve|handle) th|we (?:need to|should|can) (?:modify|change|add|update)\b)"),
+)
 _COMPLAINT = re.compile(
     r"error|fail|fatal|not found|no such|cannot|can't|invalid|denied|unknown|unrecognized|timed out|usage:|no match",
     re.IGNORECASE,
 )
 _NOTHING = re.compile(r"no (?:match|result|file|output|hit)|not found|not produce any output|\b0 (?:match|result)")
+_VERDICT = re.compile(r"\b(?:pass(?:ed|ing)?|ok|success|fail(?:ed)?|reproduced)\b", re.IGNORECASE)
 _LEADING_CD = re.compile(r"cd [^\s;&]{1,200} ?(?:&&|;) ?")
 
 
@@ -39,13 +55,38 @@ class Attempt(Struct, gc=False):
     @property
     def answer(self) -> str:
         """How a sentence names what came back."""
-        result = self.step.result
-        line = self.complaint or (line_at(result.text[:WINDOW].lstrip(), 0) if result else "")
+        line = self.complaint or self._gist
         return f'"{shorten(line, 110)}"' if line else "no output"
+
+    @property
+    def _gist(self) -> str:
+        """Tests and scripts give their verdict last. Anything else says what it is first."""
+        text = self.step.result.text if self.step.result else ""
+        if self.step.kind in ("test", "run"):
+            verdicts = (line for line in reversed(text[-WINDOW:].split("\n")) if _VERDICT.search(line))
+            if verdict := next(verdicts, None):
+                return verdict.strip("= \t\r")[: SHORT_ANSWER // 2]
+        return line_at(text[:WINDOW].lstrip(), 0)
+
+    @property
+    def failed_on_surroundings(self) -> bool:
+        return self.step.failed and bool(_SURROUNDINGS.search(self.complaint))
+
+    def cite_reason(self, claim: str) -> Citation | None:
+        """What the agent gave as its reason for the call, if it gave one."""
+        said = self.step.said
+        if said is None or said.role != "agent":
+            return None
+        text = said.text[:WINDOW].lower()
+        reason = next(filter(None, (pattern.search(text) for pattern in _REASONS)), None)
+        return cite(said, claim, "mistake", around=reason.start()) if reason else None
 
     def cite(self, claim: str, part: Part = "effect", *, around: str = "") -> Citation:
         call = self.step.call
         first_line = line_at(self.action, 0) if call.command else ""
+        if call.change and not around:
+            # What an edit writes says more than the line numbers that it goes to.
+            around = max((line.strip()[:80] for line in call.change[:WINDOW].split("\n", 5)[:5]), key=len)
         return cite_line(call, claim, part, around=around or first_line or next(iter(call.paths), ""))
 
     def cite_answer(self, claim: str, part: Part = "effect") -> list[Citation]:
@@ -53,7 +94,7 @@ class Attempt(Struct, gc=False):
         result = self.step.result
         if result is None or not result.text[:WINDOW].strip():
             return []
-        return [cite_line(result, claim, part, around=self.complaint)]
+        return [cite_line(result, claim, part, around=self.complaint or self._gist)]
 
 
 def attempts(run: Run) -> list[Attempt]:
@@ -104,4 +145,4 @@ def complaint_in(output: str) -> str:
 def _detail_under(text: str, at: int) -> str:
     """A general complaint is often followed by a list of the real ones."""
     item = text.find(":\n- ", at, at + SHORT_ANSWER)
-    return line_at(text, item + 2) if item >= 0 else ""
+    return line_at(text, item + 2).removeprefix("- ") if item >= 0 else ""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from tracedig.report import Citation
 from tracedig.signals.folding import SHORT_OUTPUT, without_numbers
 from tracedig.signals.general.attempts import SHORT_ANSWER, WINDOW, Attempt, attempts_by_thread
 from tracedig.signals.general.endings import converses
@@ -155,8 +156,9 @@ def _certainty(tried: list[Attempt], loop: list[Attempt], times: int, *, cut_off
     floundering = max(times, sum(attempt.fruitless for attempt in loop)) >= MOSTLY * len(loop)
     if len(loop) >= LONG_LOOP and (floundering or not any(map(_changed_a_file, tried))):
         return 0.9
-    last_run = next((a for a in reversed(tried) if a.step.kind in ("run", "test") and a.step.result), None)
-    if len(loop) >= 2 * LONG_LOOP and cut_off and (last_run is None or last_run.step.failed):
+    last_run = next((a for a in reversed(loop) if a.step.kind in ("run", "test") and a.step.result), None)
+    may_work = last_run is not None and (not last_run.step.failed or last_run.failed_on_surroundings)
+    if len(loop) >= 2 * LONG_LOOP and cut_off and not may_work:
         return 0.75
     return 0.6 if cut_off else 0.5
 
@@ -193,10 +195,9 @@ def _loop(loop: list[Attempt], keys: list[int], escape: int | None, certainty: f
         f"{opening}: {habit}.",
         weight=0.8 if escape is None else 0.5 if len(loop) >= LONG_LOOP else 0.25,
         citations=[
-            first.cite(f"The agent tries {first.name}.", "mistake"),
-            *first.cite_answer("The edit is accepted." if _changed_a_file(first) else f"It gets {first.answer}."),
-            loop[1].cite(f"It goes on with {loop[1].name}."),
-            *loop[1].cite_answer(f"That gets {loop[1].answer}."),
+            *_opening(first),
+            loop[1].cite("It tries again." if loop[1].name == first.name else f"It goes on with {loop[1].name}."),
+            *([] if _changed_a_file(loop[1]) else loop[1].cite_answer(f"That gets {loop[1].answer}.")),
             repeat.cite(f"It is no further on with {repeat.name}."),
             last.cite(f"It is still going round, {len(loop)} calls on.", "background"),
         ],
@@ -206,10 +207,23 @@ def _loop(loop: list[Attempt], keys: list[int], escape: int | None, certainty: f
         facts={
             "calls": len(loop),
             "times": times,
+            "opens_with_check": int(
+                first.step.kind == "test" or (first.step.kind == "run" and bool(first.step.call.paths))
+            ),
+            "second_turn": loop[1].step.turn,
+            "step": f"The agent goes round in circles: {len(loop)} calls from turn {first.step.turn} "
+            f"to {last.step.turn} make no progress.",
             "answer": commonest.answer,
             "manner": _manner(loop, commonest, len(counts)),
         },
     )
+
+
+def _opening(first: Attempt) -> list[Citation]:
+    claim = f"The agent tries {first.name}."
+    if _changed_a_file(first):
+        return [first.cite_reason(claim) or first.cite(claim, "mistake")]
+    return [first.cite(claim, "mistake"), *first.cite_answer(f"It gets {first.answer}.")]
 
 
 def _manner(loop: list[Attempt], commonest: Attempt, variants: int) -> str:

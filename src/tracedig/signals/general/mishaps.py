@@ -85,7 +85,7 @@ def _forced_stop(run: Run) -> Iterator[Signal]:
     if last is None:
         return
     why = "hit a limit" if trace.stopped_by == "limit" else "ended in an error"
-    ending = f" ({shorten(trace.ending)})" if trace.ending else ""
+    ending = f' ("{shorten(trace.ending)}")' if trace.ending else ""
     # Files that were already changed may be enough, even though the agent never said that it was done.
     left_work = bool(trace.patch) or any(a.step.kind == "edit" and not a.step.failed for a in run.view(attempts))
     yield Signal(
@@ -96,4 +96,5 @@ def _forced_stop(run: Run) -> Iterator[Signal]:
         citations=[cite_line(last, f"The run {why} here{ending}.")],
         harm="unmet_request",
         certainty=0.6 if left_work else 0.8,
+        facts={"step": "The run is cut off."},
     )

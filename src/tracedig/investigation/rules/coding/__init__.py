@@ -6,6 +6,7 @@ from tracedig.investigation.artifacts import Hypothesis
 from tracedig.investigation.rules.coding import changes, detours
 from tracedig.investigation.rules.general.accounts import Findings
 from tracedig.report import Citation
+from tracedig.signals.coding.task import request_of
 from tracedig.signals.coding.workspace import Workspace
 from tracedig.signals.general.endings import converses
 from tracedig.signals.run import Run
@@ -24,10 +25,10 @@ def explain(run: Run, signals: list[Signal]) -> Iterator[Hypothesis]:
 
 def _request(run: Run) -> list[Citation]:
     opening = run.trace.task[:PREAMBLE]
-    event = next((e for e in run.trace.events if e.role == "user" and opening in e.text), None)
+    event = run.view(request_of)
     if event is None or not opening.strip():
         return []
     lines = opening.split("\n")
     headings = [place for place, line in enumerate(lines[:2]) if line.rstrip().endswith((":", ">"))]
     request = next((line for line in lines[headings[-1] + 1 if headings else 0 :] if line.strip()), opening)
-    return [cite(event, "This is what was asked.", "violated", around=request)]
+    return [cite(event, "The task is set.", "violated", around=request)]

@@ -21,6 +21,11 @@ REWORKED = Diagnosis(
     "spent the run reworking its own script instead of the project",
     ("Cap the turns spent on a reproduction, then send the agent to the source or to an existing test.",),
 )
+WORKED_AROUND = Diagnosis(
+    "wrong_file_or_location",
+    "reproduced the error and then changed its own script instead of the project",
+    ("Once the reported error is reproduced, freeze the script and send the agent to the last frame of the error.",),
+)
 NO_CHANGE = Diagnosis(
     "missed_action",
     "finished without changing the project's source",
@@ -37,7 +42,10 @@ def explain(findings: Findings, task: list[Citation]) -> Iterator[Hypothesis]:
     if not unchanged:
         return
     if root := findings.first("reworked_reproduction"):
-        claim = f"{root.summary} {unchanged.summary}"
-        yield account(root, findings, REWORKED, 0.35, claim=claim, sequels=[loop])
+        # A loop of edits and reruns is only the tail of the struggle with a script that never ran.
+        ends_in_it = root.facts["never_ran"] and loop is not None and loop.facts["manner"] == "edit_and_rerun"
+        yield account(root, findings, REWORKED, 0.5 if ends_in_it else 0.35, sequels=[loop])
+    if root := findings.first("worked_around_reproduction"):
+        yield account(root, findings, WORKED_AROUND, 0.55, sequels=[loop])
     if not findings.first("forced_stop") and unchanged.harm:
         yield account(unchanged, findings, NO_CHANGE, 0.3, also=task)

@@ -10,6 +10,7 @@ from tracedig.report import Citation, FailureType, Link, Responsible
 from tracedig.signals.signal import Signal
 
 CITATIONS_PER_SEQUEL = 2
+CLAIMS = ("unsupported_claim", "unverified_claim", "success_claim")
 INVALID_CALLS = ("rejected_edit", "failing_call")
 
 
@@ -54,6 +55,7 @@ def account(
     score: float,
     *,
     claim: str | None = None,
+    consequence: str | None = None,
     sequels: Iterable[Signal | None] = (),
     also: Sequence[Citation] = (),
     against: Sequence[Citation] = (),
@@ -64,12 +66,13 @@ def account(
     effects = [c.turn for s in (root, *later) for c in s.citations if c.part == "effect" and c.turn >= root.turn]
     # Every sequel gets its first quote in before any gets a second.
     for place in range(CITATIONS_PER_SEQUEL):
-        quotes = (c for signal in later for c in _proof(signal)[place : place + 1])
+        quotes = (c for signal in later for c in _aftermath(signal)[place : place + 1])
         citations += [replace(c, part="effect") for c in quotes if c.turn > root.turn]
-    ending = next((harm for harm in findings.harms if harm is not root and harm.kind != "loop"), None)
+    claim = claim or root.summary
+    ending = next((harm for harm in findings.harms if harm is not root and _adds_to(claim, harm)), None)
     return Hypothesis(
-        claim=claim or root.summary,
-        consequence=ending.summary if ending else "The request was left unmet.",
+        claim=claim,
+        consequence=consequence or (ending.summary if ending else "The request was left unmet."),
         turn=root.turn,
         thread=root.thread,
         first_visible_turn=min(effects, default=root.turn),
@@ -77,7 +80,7 @@ def account(
         responsible=diagnosis.responsible,
         cause=diagnosis.cause,
         downstream_types=list(_downstream(root, findings)),
-        chain=_chain(root, [*later, ending] if ending else later),
+        chain=_chain(root, [*later, findings.final_loop(), findings.first(*CLAIMS), ending]),
         citations=citations,
         against=list(against),
         interventions=list(diagnosis.interventions),
@@ -85,17 +88,38 @@ def account(
     )
 
 
+def _adds_to(claim: str, harm: Signal) -> bool:
+    told = harm.summary in claim or ("answer" in harm.facts and str(harm.facts["answer"]) in claim)
+    return harm.kind != "loop" and not told
+
+
 def _proof(signal: Signal) -> list[Citation]:
     return [citation for citation in signal.citations if citation.part != "background"]
 
 
-def _chain(root: Signal, later: list[Signal]) -> list[Link]:
+def _aftermath(signal: Signal) -> list[Citation]:
+    """Rerunning a check is no mistake, so a loop that starts with one is shown by what came back."""
+    return _proof(signal)[1 if signal.facts.get("opens_with_check") else 0 :]
+
+
+def _chain(root: Signal, sequels: list[Signal | None]) -> list[Link]:
     claims = {c.turn: c.claim for c in reversed(_proof(root)[:3]) if c.thread == root.thread}
     claims.setdefault(root.turn, root.summary)
-    for signal in later:
-        if signal.thread == root.thread and signal.turn > root.turn:
-            claims.setdefault(signal.turn, signal.summary)
+    for signal in sequels:
+        if signal is None or signal.thread != root.thread or _step(signal) in claims.values():
+            continue
+        turns = [signal.turn]
+        if signal.kind == "loop" and signal is not root:
+            # A loop may start on a turn that is already told, or before the root.
+            turns += [int(signal.facts["second_turn"]), signal.last_turn or signal.turn]
+        if turn := next((turn for turn in turns if turn > root.turn and turn not in claims), None):
+            claims[turn] = _step(signal)
     return [Link(turn, claims[turn], root.thread) for turn in sorted(claims)]
+
+
+def _step(signal: Signal) -> str:
+    """A signal may have a shorter wording for the chain, where its details have been given already."""
+    return str(signal.facts.get("step", signal.summary))
 
 
 def _downstream(root: Signal, findings: Findings) -> Iterable[FailureType]:
