@@ -13,7 +13,8 @@ from benchmarks.measuring import TRACEDIG, measure
 from tests.pages.browsing import chromium
 
 # Runs, turns in each, and characters in the first output.
-CASES = ((1, 700, 0), (1, 10_000, 0), (1, 20, 20_000_000), (200, 100, 0), (1_000, 100, 0))
+# The batches come first: a child's peak memory starts from this process's, which a large run would raise.
+CASES = ((200, 100, 0), (1_000, 100, 0), (1, 700, 0), (1, 10_000, 0), (1, 20, 20_000_000))
 TRIES = 3
 
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
@@ -80,10 +81,12 @@ def main(browser):
                 page.close()
             figures = [
                 f"{report.stat().st_size / 1e6:.1f} MB",
-                f"written in {writing.cpu:.1f} s CPU with a peak of {writing.peak_mb:.0f} MB",
+                f"written in {writing.cpu:.1f} s CPU",
                 f"opens in {statistics.median(openings):.0f} ms",
             ]
-            if runs == 1:
+            if runs > 1:
+                figures.append(f"peak memory of writing {writing.peak_mb:.0f} MB")
+            else:
                 frames = sorted(pages[-1].evaluate(SCROLL))
                 figures += [
                     f"frames: median {frames[150]:.0f} ms, 99th percentile {frames[297]:.0f} ms",

@@ -149,7 +149,7 @@ def test_each_kind_of_verdict_says_what_it_is(visit):
     page = visit(target)
     headlines = {
         "guess": "Possibly wrong fix at turn 2",
-        "pass": "No lasting failure found",
+        "pass": "Nothing shows a lasting failure",
         "unknown": "The run failed, and the cause is unknown",
         "absent": "Nothing to show",
         "unread": "Could not tell whether this run failed",

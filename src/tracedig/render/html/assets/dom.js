@@ -113,7 +113,7 @@ const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const place = (turn, thread) => (thread == null ? `turn ${turn}` : `turn ${turn} of ${thread}`);
 const turnRange = (first, last) => (first === last ? `turn ${first}` : `turns ${first}–${last}`);
 const cost = (spend) => (spend.cost === null ? "cost unknown" : `$${spend.cost.toFixed(4)}`);
-const VERDICTS = { failure: "Failure", no_failure: "No failure", inconclusive: "Inconclusive" };
+const VERDICTS = { failure: "Failure", no_failure: "No failure found", inconclusive: "Inconclusive" };
 
 /** Round values from 0 up to `limit`, about `count` of them. */
 function ticks(limit, count) {

@@ -28,6 +28,7 @@ function verdictBlock(run) {
   const { report } = run;
   const rooted = report.first_failure_turn !== null;
   const children = run.threads.size > 1 && counted(run.threads.size - 1, "child thread");
+  const missed = report.verdict === "no_failure" && report.outcome === "failure";
   const recorded = report.outcome && `recorded as ${report.outcome === "success" ? "passed" : "failed"}`;
   return el(
     `section.verdict.${report.verdict}.${run.guess ? "guessed" : ""}`,
@@ -41,6 +42,7 @@ function verdictBlock(run) {
     warningBox("Read this diagnosis with care", warningsOf(report)),
     el("p.finding", prose(run.finding)),
     run.guess && el("p.caution", "The evidence for this turn is weak. Take it as a place to start reading."),
+    missed && el("p.caution", "The run is recorded as failed, so this investigation missed the cause."),
     facts([
       ["Responsible", rooted && (report.responsible_agent ?? capital(report.responsible ?? ""))],
       [
@@ -57,7 +59,7 @@ function verdictBlock(run) {
 
 function headline(run) {
   const { verdict, failure_type: type, first_failure_turn: turn, first_failure_thread: thread } = run.report;
-  if (verdict === "no_failure") return "No lasting failure found";
+  if (verdict === "no_failure") return "Nothing shows a lasting failure";
   if (verdict === "inconclusive") return "Could not tell whether this run failed";
   if (turn === null) return "The run failed, and the cause is unknown";
   const what = type === "unexplained" ? "first mistake" : words(type);
