@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
+from tracedig.report import Spend
+
 Reveal = Literal["reference", "outcome", "nothing"]
 Method = Literal["staged", "recursive", "full-context"]
 Ablation = Literal["segmentation", "pruning", "entailment", "control"]
@@ -42,9 +44,22 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     repl_seconds: Amount = 20.0
     repl_memory_mb: Count = 1024
 
+    @property
+    def uses_relay(self) -> bool:
+        return any(model.startswith(("relay:", "relay/")) for model in (self.model, self.segment_model) if model)
+
     def that_shape_reports(self) -> dict[str, Any]:
         """All but the settings that only decide how fast or how far a command goes."""
         return {name: value for name, value in asdict(self).items() if name not in _PACING}
+
+    def after(self, spent: Spend) -> "Settings":
+        """With what is left of the budgets, which hold for a command and not for each of its batches."""
+        tokens = spent.input_tokens + spent.output_tokens
+        return replace(
+            self,
+            max_cost=self.max_cost and max(self.max_cost - (spent.cost or 0), 1e-9),
+            token_budget=self.token_budget and max(self.token_budget - tokens, 1),
+        )
 
     def for_outcome(self, outcome: str | None) -> "Settings":
         """With `only_failed`, a run that is known to have passed goes to the rules, and its report says so."""

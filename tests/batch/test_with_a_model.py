@@ -1,9 +1,12 @@
+import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 import tracedig as library
-from tests.llm.scripted import Fault, ScriptedServer
+from tests.llm.scripted import Fault, Say, ScriptedServer
 from tests.model.investigator import answer, answer_pending, stage_of
 from tests.processes import rows
 
@@ -89,3 +92,54 @@ def test_the_library_waits_for_the_relay_too(examples):
         library.investigate(trace, model="relay:desk", method="full-context")
     answer_pending(Path("desk"))
     assert library.investigate(trace, model="relay:desk", method="full-context").verdict == "failure"
+
+
+def test_the_names_of_passing_runs_do_not_shape_a_request(tracedig, examples):
+    passing = (examples / "bike-rental-2.json").read_text()
+    asked = []
+    for folder, names in (("first", "abcdef"), ("second", "fedcba")):
+        Path(folder).mkdir()
+        Path(folder, "0.json").write_text((examples / "bike-rental-1.json").read_text())
+        for number, name in enumerate(names):
+            Path(folder, f"{name}.json").write_text(passing.replace("EB-", f"E{number}-"))
+        tracedig("diagnose", folder, "--model", f"relay:{folder}-desk", "--method", "full-context")
+        asked.append({path.name: path.read_bytes() for path in Path(f"{folder}-desk/requests").iterdir()})
+    assert len(asked[0]) == 7 and asked[0] == asked[1]
+
+
+def test_a_corrected_relay_answer_changes_a_finished_report(tracedig, examples):
+    command = ["diagnose", examples / "bike-rental-1.json", "--json", "--model", "relay:desk"]
+    command += ["--method", "full-context"]
+    tracedig(*command)
+    answer_pending(Path("desk"))
+    assert "an assumption" in rows(tracedig(*command).stdout)[0]["root_cause"]
+    (file,) = Path("desk/answers").iterdir()
+    file.write_text(file.read_text().replace("an assumption", "a hunch"))
+    assert "a hunch" in rows(tracedig(*command).stdout)[0]["root_cause"]
+
+
+def test_a_mistyped_model_leaves_the_last_results(tracedig, examples):
+    tracedig("diagnose", examples)
+    assert tracedig("diagnose", examples, "--model", "opnai:gpt").exit_code == 2
+    assert tracedig("explain", "bike-rental-1", "--experiment", "latest").exit_code == 0
+
+
+def test_one_budget_covers_both_sides_of_a_comparison(tracedig, examples, server):
+    server.script = lambda request: Say(answer(request), usage=(10_000, 0))
+    shutil.copytree(examples, "after")
+    for path in Path("after").iterdir():
+        path.write_text(path.read_text().replace(" the ", " this "))
+    model = ["--model", "openai:scripted", "--base-url", server.url, "--method", "full-context", "--concurrency", 1]
+    result = tracedig("compare", examples, "after", *model, "--token-budget", 65_000, "--root-max-tokens", 5_000)
+    assert result.exit_code == 3 and 4 < len(server.requests) <= 6
+    assert f"new model use in this command: {len(server.requests)} calls" in result.stderr
+
+
+def test_a_blind_label_request_does_not_change_with_the_outcome(tracedig, examples):
+    shutil.copytree(examples, "set/traces")
+    run = Path("set/traces/invoice-rounding.json")
+    run.write_text(json.dumps({"messages": json.loads(run.read_text())["messages"]}))
+    tracedig("label", "set", "--model", "relay:unknown", "--reveal", "nothing")
+    Path("set/outcomes.csv").write_text("trace,outcome\ninvoice-rounding.json,fail\n")
+    tracedig("label", "set", "--model", "relay:failed", "--reveal", "nothing")
+    assert sorted(os.listdir("unknown/requests")) == sorted(os.listdir("failed/requests")) != []

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -203,3 +204,20 @@ def test_the_library_exports_what_the_commands_print(tracedig, examples):
         tracedig("diagnose", path, "--json").stdout
     )
     assert "NameError" in library.to_text(trace, errors=True) and "18 passed" not in library.to_text(trace, errors=True)
+
+
+@pytest.mark.parametrize("option", [{"limit": -1}, {"limit": 0}, {"jobs": 0}, {"jobs": "2"}])
+def test_the_library_refuses_counts_that_the_command_refuses(examples, option):
+    with pytest.raises(library.TracedigError, match=next(iter(option))):
+        library.diagnose(examples, **option)
+
+
+def test_one_outcomes_file_is_matched_against_both_sides_of_a_comparison(tracedig, examples):
+    shutil.copytree(examples, "after")
+    Path("vague.csv").write_text("invoice-rounding.json,pass\n")
+    Path("exact.csv").write_text("runs/invoice-rounding.json,fail\nafter/invoice-rounding.json,pass\n")
+    vague, exact = (
+        tracedig("compare", examples, "after", "--json", "--outcomes", name) for name in ("vague.csv", "exact.csv")
+    )
+    assert vague.exit_code == 2 and "matches 2 traces" in vague.stderr
+    assert rows(exact.stdout)[0]["pass_rate"]["change"] > 0 and "no trace" not in exact.stderr

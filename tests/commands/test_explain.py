@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.processes import rows
 
 STAGES = ("signals", "segments", "analyses", "hypotheses", "pruned", "entailments", "control", "judgment")
@@ -56,3 +58,41 @@ def test_one_of_several_runs_is_picked_by_id(tracedig, examples):
     refused = tracedig("explain", examples)
     assert refused.exit_code == 2 and "--id: bike-rental-1, " in refused.stderr
     assert explained(tracedig, examples, "--id", "slug-accents")[0]["verdict"] == "no_failure"
+
+
+@pytest.mark.parametrize("command", [["diagnose", "--experiment", "monday"], ["triage"]])
+def test_an_id_that_a_command_printed_can_be_explained(tracedig, examples, command):
+    assert "bike-rental-1" in tracedig(*command, examples).stdout
+    assert explained(tracedig, "bike-rental-1")[0]["compared_with"] == ["bike-rental-2"]
+
+
+def test_standard_input_is_not_taken_for_the_last_standard_input(tracedig, examples):
+    tracedig("diagnose", "-", input=(examples / "invoice-rounding.json").read_text())
+    (row,) = rows(tracedig("explain", "-", "--json", input=(examples / "slug-accents.json").read_text()).stdout)
+    assert row["report"]["verdict"] == "no_failure"
+
+
+@pytest.mark.parametrize(
+    ("flags", "reveal"),
+    [
+        ([], "outcome"),
+        (["--no-redact"], "outcome"),
+        (["--timeout", 5], "outcome"),
+        (["--outcomes", "same.csv"], "outcome"),
+        (["--outcomes", "other.csv"], "reference"),
+        (["--reveal", "reference"], "reference"),
+    ],
+)
+def test_only_a_different_question_is_investigated_anew(tracedig, examples, flags, reveal):
+    Path("same.csv").write_text("bike-rental-1,fail\n")
+    Path("other.csv").write_text("bike-rental-1,pass\n")
+    tracedig("diagnose", examples, "--reveal", "outcome")
+    assert explained(tracedig, "bike-rental-1", *flags)[0]["reveal"] == reveal
+
+
+def test_a_deleted_file_is_explained_from_the_store_but_not_with_other_settings(tracedig, examples):
+    tracedig("diagnose", examples)
+    (examples / "bike-rental-1.json").unlink()
+    for name in (examples / "bike-rental-1.json", "bike-rental-1"):
+        assert explained(tracedig, name)[0]["verdict"] == "failure"
+        assert tracedig("explain", name, "--reveal", "nothing").exit_code == 2

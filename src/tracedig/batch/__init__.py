@@ -13,12 +13,12 @@ from tracedig.batch.jobs import Job, run_job
 from tracedig.batch.plan import Plan, Planned, apply_outcomes, attach_passing_runs, gather
 from tracedig.batch.survey import survey_all
 from tracedig.batch.workers import Workers, open_workers
-from tracedig.errors import BudgetExhausted, InputError, NotATrace
+from tracedig.errors import BudgetExhausted, InputError, NotATrace, UsageError
 from tracedig.limits import Limits
 from tracedig.loading import Input, Outcomes, discover
 from tracedig.report import Report, Spend
 from tracedig.settings import Settings
-from tracedig.store import Result, Store
+from tracedig.store import LATEST, Result, Store
 
 Progress = Callable[[str, int, int], None]  # what is being done, how many are finished, and of how many
 
@@ -48,6 +48,11 @@ class Batch:
     waiting: int = field(init=False, default=0)  # runs that wait for relay answers
     spent: Spend = field(init=False, default_factory=Spend)  # by this batch, not counting stored answers
 
+    def __post_init__(self) -> None:
+        for name, count in (("limit", self.limit), ("jobs", self.jobs)):
+            if count is not None and not (isinstance(count, int) and count >= 1):
+                raise UsageError(f"{name} must be a whole number above 0, not {count!r}")
+
     def __iter__(self) -> Iterator[Report]:
         with Store(self.store) as store:
             for _, report in self.results(store):
@@ -56,14 +61,21 @@ class Batch:
     def results(self, store: Store, only: list[Planned] | None = None) -> Iterator[tuple[Result, Report]]:
         """Each report with its key in `store`, for callers that want the artifacts or the trace too."""
         with open_workers(self.jobs, self.cluster) as workers:
-            runs = only or self.plan(store, workers)
-            if self.experiment and runs:
+            runs = self.plan(store, workers) if only is None else only
+            # The last results stay until there is one to replace them, so that a mistyped model loses nothing.
+            replace_latest = self.experiment == LATEST
+            if self.experiment and runs and not replace_latest:
                 store.begin_experiment(self.experiment, self.settings)
             jobs = (self._job(planned, store) for planned in runs)
             with self._investigator(store, workers) as investigate:
                 for done, job in enumerate(investigate(jobs), 1):
                     self._tell("Investigating", done, len(runs))
                     if finished := self._keep(job, store):
+                        if replace_latest:
+                            store.begin_experiment(LATEST, self.settings)
+                            replace_latest = False
+                        if self.experiment:
+                            store.save_result(self.experiment, finished[0])
                         yield finished
         store.flush()
 
@@ -79,7 +91,7 @@ class Batch:
         if outcomes:
             apply_outcomes(plan, outcomes)
         if self.settings.reveal == "reference":
-            attach_passing_runs(plan)
+            attach_passing_runs(plan.runs)
         runs = plan.runs[: self.limit]
         self.refused, self.skipped, self.warnings, self.total = plan.refused, plan.skipped, plan.warnings, len(runs)
         self.incomplete = self.over_budget = self.waiting = 0
@@ -88,7 +100,8 @@ class Batch:
     def _job(self, planned: Planned, store: Store) -> Job:
         settings = self.settings.for_outcome(planned.entry.outcome)
         job = Job(planned, planned.key(settings), settings)
-        if (report := store.find_report(job.key)) and not report.failed_stages:
+        # A relay's answers are files that may have been corrected since, and replaying them costs nothing.
+        if not settings.uses_relay and (report := store.find_report(job.key)) and not report.failed_stages:
             job.stored = report
         else:
             job.trace = store.packed_trace(planned.entry.digest)
@@ -121,10 +134,7 @@ class Batch:
             self._note_pause(job)
             return None
         self.incomplete += bool(report.failed_stages)
-        result = Result(planned.file, planned.entry.run, planned.trace_id, planned.edition, job.key)
-        if self.experiment:
-            store.save_result(self.experiment, result)
-        return result, report
+        return Result(planned.file, planned.entry.run, planned.trace_id, planned.edition, job.key), report
 
     def _note_pause(self, job: Job) -> None:
         if not isinstance(job.paused, BudgetExhausted):

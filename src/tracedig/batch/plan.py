@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Raw, Struct, field
 
-from tracedig.batch.keys import key_of
+from tracedig.batch.keys import digest, key_of
 from tracedig.batch.survey import RunEntry, Survey, storable
-from tracedig.errors import InputError, NotATrace
+from tracedig.errors import InputError, NotATrace, UsageError
 from tracedig.loading import Input, Outcomes, canonical
 from tracedig.settings import Settings
 from tracedig.store.packing import unpack
@@ -60,7 +60,8 @@ def gather(plan: Plan, surveyed: Iterable[tuple[Input, Survey]]) -> None:
     for item, survey in surveyed:
         file = storable(canonical(item.source))
         claimed.update(path for path in map(storable, survey.claimed) if path != file)
-        edition = key_of(sorted(survey.fingerprints.values()))
+        # A pipe has no fingerprint.
+        edition = key_of(sorted(survey.fingerprints.values()) or [entry.digest for entry in survey.runs])
         name, source = storable(item.name), storable(item.source)
         plan.runs += [Planned(name + entry.run, source, file, edition, entry) for entry in survey.runs]
         if survey.problem:
@@ -83,13 +84,31 @@ def apply_outcomes(plan: Plan, outcomes: Outcomes) -> None:
         plan.warnings.append(outcomes.unmatched_warning(unmatched))
 
 
-def attach_passing_runs(plan: Plan) -> None:
+def apply_shared_outcomes(before: list[Planned], after: list[Planned], outcomes: Outcomes) -> list[str]:
+    """One file for both sides of a comparison, where a key that fits a run on each side is an error. Gives warnings."""
+    names: dict[tuple[str, str], tuple[str, str, str | None]] = {}
+    for side, runs in (("BEFORE", before), ("AFTER", after)):
+        for run in runs:
+            names.setdefault((run.file, run.entry.run), (f"{side}:{run.trace_id}", run.source, run.task_id))
+    try:
+        resolved, unmatched = outcomes.resolve(names.values())
+    except UsageError as error:
+        raise UsageError(f"{error}, or --before-outcomes and --after-outcomes") from None
+    for run in (*before, *after):
+        run.entry.outcome = resolved.get(names[run.file, run.entry.run][0], run.entry.outcome)
+    return [outcomes.unmatched_warning(unmatched)] if unmatched else []
+
+
+def attach_passing_runs(runs: list[Planned]) -> None:
     """Passing runs are compared with each other too, so that a cause's rate in successes is a fair one."""
     by_task: defaultdict[str, list[Planned]] = defaultdict(list)
-    for run in plan.runs:
+    for run in runs:
         if run.entry.task_key and run.entry.outcome == "success":
             by_task[run.entry.task_key].append(run)
-    for run in plan.runs:
+    for passes in by_task.values():
+        # By content, since file names must not decide what an investigation is shown.
+        passes.sort(key=lambda run: digest(bytes(run.entry.actions)))
+    for run in runs:
         passed = by_task.get(run.entry.task_key or "", [])[: MOST_PASSING_RUNS + 1]
         run.passing = [(other.trace_id, other.entry.actions) for other in passed if other is not run][
             :MOST_PASSING_RUNS

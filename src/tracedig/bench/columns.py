@@ -42,7 +42,7 @@ def fresh_columns(
         raise UsageError(f"{labelled.labels}: none of the labelled traces could be read; {cause}")
     columns, waiting = [], []
     for name, settings in _variants(batch.settings, ablations):
-        variant = replace(batch, settings=within_budget(settings, batch.spent))
+        variant = replace(batch, settings=settings.after(batch.spent))
         columns.append(Column(name, settings, _diagnose(variant, runs, store)))
         batch.spent = Spend.total([batch.spent, variant.spent])
         batch.incomplete += variant.incomplete
@@ -69,12 +69,3 @@ def _variants(settings: Settings, ablations: bool) -> Iterator[tuple[str, Settin
     for stage in get_args(Ablation) if ablations else ():
         if stage not in settings.without and (stage, settings.method) != ("segmentation", "recursive"):
             yield f"without {stage}", structs.replace(settings, without=(*settings.without, stage))
-
-
-def within_budget(settings: Settings, spent: Spend) -> Settings:
-    """What is left of the budgets, which hold for the command and not for each column."""
-    return structs.replace(
-        settings,
-        max_cost=settings.max_cost and max(settings.max_cost - (spent.cost or 0), 1e-9),
-        token_budget=settings.token_budget and max(settings.token_budget - spent.input_tokens - spent.output_tokens, 1),
-    )

@@ -72,7 +72,7 @@ class LabelAnswer(Answer):
 
 def ask_for_label(trace: Trace, settings: Settings, asker: Asker) -> Label:
     """Secrets that were hidden from the model stay hidden in the label, since labels are shared."""
-    visible = reveal(trace, "reference" if settings.reveal == "reference" else "outcome")
+    visible = reveal(trace, settings.reveal)
     transcript = Transcript(Run(Redactor().redact(visible) if settings.redact else visible))
     schema = schema_for(LabelAnswer, threaded=transcript.threaded)
     selections: list[Selection] = []

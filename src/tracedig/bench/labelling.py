@@ -80,11 +80,14 @@ def _label(settings: Settings, session: Session, trace: Trace) -> Label | Except
     if trace.outcome == "success":
         return Label(trace=trace.trace_id, outcome="success", labelled_by="grader")
     try:
-        return ask_for_label(trace, settings, session.asker())
+        label = ask_for_label(trace, settings, session.asker())
     except ModelError as error:
         return InputError(trace.trace_id, f"not labelled: {error}")
     except (AwaitingAnswers, BudgetExhausted) as pause:
         return pause
+    if trace.outcome not in (None, label.outcome):
+        return InputError(trace.trace_id, "not labelled: the model found no failure, and --reveal hid that it failed")
+    return label
 
 
 def _keep(found: Label | Exception, labelled: LabelledSet, result: Labelling) -> None:

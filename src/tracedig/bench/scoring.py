@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from tracedig.batch import Batch
 from tracedig.bench.baselines import BASELINES, baseline_report
-from tracedig.bench.columns import Column, fresh_columns, stored_column, within_budget
+from tracedig.bench.columns import Column, fresh_columns, stored_column
 from tracedig.bench.labels import Label, read_labels
 from tracedig.bench.metrics import FAILURE_TYPES, Attempt
 from tracedig.bench.scores import Benchmark, score_all
@@ -87,7 +87,7 @@ def _judge(
     from tracedig.bench.judge import judge_causes
 
     attempts = [(a, column.keys.get(a.label.trace)) for column in columns for a in methods[column.name]]
-    failed, spent = judge_causes(attempts, model, within_budget(batch.settings, batch.spent), store)
+    failed, spent = judge_causes(attempts, model, batch.settings.after(batch.spent), store)
     batch.spent = Spend.total([batch.spent, spent])
     return [f"{counted(len(failed), 'root cause')} could not be judged: {failed[0]}"] if failed else []
 

@@ -46,6 +46,11 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """The one place where an error becomes a line on stderr and an exit status."""
+        from tracedig.render.encodings import tolerate_any_text
+
+        if sys.stdout is None:
+            _stop("error: standard output is closed", WRONG_USAGE)
+        tolerate_any_text(sys.stdout)
         try:
             try:
                 return super().invoke(ctx)
@@ -70,8 +75,8 @@ class Commands(click.Group):
 
 def _discard_stdout() -> None:
     """Python flushes stdout again at exit, which would print a second error."""
-    if sys.stdout and sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if sys.__stdout__ and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno())
 
 
 def _stop(message: str, status: int) -> None:
@@ -88,4 +93,11 @@ def cli() -> None:
 
 
 def main() -> None:
-    cli(prog_name="tracedig")
+    try:
+        cli(prog_name="tracedig")
+    except Exception:
+        import traceback
+
+        # Python's own status would be 1, which scripts take for a gate that tripped.
+        traceback.print_exc()
+        sys.exit(WRONG_USAGE)

@@ -13,7 +13,8 @@ from tracedig.batch import Batch
 from tracedig.cli.options import Command, jobs_option, limit_options, outcomes_option, settings_options, store_option
 from tracedig.cli.output import finish, notice, report_input_problems
 from tracedig.limits import Limits
-from tracedig.report import Report
+from tracedig.render.wording import spending
+from tracedig.report import Spend
 from tracedig.settings import Settings
 
 cluster_option = click.option(
@@ -64,12 +65,9 @@ def progress_bar(batch: Batch) -> Iterator[None]:
         yield
 
 
-def reports_with_progress(batch: Batch) -> Iterator[Report]:
-    with progress_bar(batch):
-        yield from batch
-
-
 def finish_batches(*batches: Batch, gate_tripped: bool = False) -> None:
+    if (spent := Spend.total(batch.spent for batch in batches)).calls:
+        notice(f"new model use in this command: {spending(spent)}")
     for batch in batches:
         report_input_problems(batch.refused, batch.warnings)
         if batch.over_budget:

@@ -8,12 +8,12 @@ import click
 from tracedig.bench.scoring import Scope, run_benchmark
 from tracedig.bench.sets import LabelledSet
 from tracedig.cli.batches import Batches, batch_options, progress_bar
+from tracedig.cli.exports import FILE, FILE_OR_STDOUT, FOLDER, STDOUT, check_one_stdout, write_text
 from tracedig.cli.options import json_option
 from tracedig.cli.output import console, finish, notice, print_json, report_input_problems
 from tracedig.render.benchmark import for_terminal, to_markdown, write_csv
 from tracedig.render.wording import spending
 
-FILE = click.Path(dir_okay=False, allow_dash=True)
 UNWRAPPED = 1000
 
 
@@ -31,9 +31,9 @@ UNWRAPPED = 1000
 @click.option("--judge", metavar="MODEL", help="Have this model compare each root cause with the label's.")
 @click.option("--misses", is_flag=True, help="List the traces where the turn named is not an accepted one.")
 @json_option
-@click.option("--csv", "csv_path", type=click.Path(dir_okay=False), help="Also write every figure as CSV.")
-@click.option("--markdown", type=FILE, help="Write the tables as Markdown; - is stdout.")
-@click.option("--plots", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Also draw PNG plots.")
+@click.option("--csv", "csv_path", type=FILE, help="Also write every figure as CSV.")
+@click.option("--markdown", type=FILE_OR_STDOUT, help="Write the tables as Markdown; - is stdout.")
+@click.option("--plots", metavar="DIR", type=FOLDER, help="Also draw PNG plots.")
 @batch_options
 def bench(
     labelled_set: str,
@@ -43,8 +43,8 @@ def bench(
     judge: str | None,
     misses: bool,
     as_json: bool,
-    csv_path: str | None,
-    markdown: str | None,
+    csv_path: Path | None,
+    markdown: Path | None,
     plots: Path | None,
     batches: Batches,
 ) -> None:
@@ -53,8 +53,7 @@ def bench(
     SET is a folder with traces/, labels.jsonl and perhaps outcomes.csv, or a labels file. Its traces are diagnosed
     with the settings given, unless --experiment names stored results.
     """
-    if as_json and markdown == "-":
-        raise click.UsageError("--json and --markdown - both want stdout; give --markdown a file")
+    check_one_stdout(as_json, markdown)
     if plots:
         # Imported first, so that a missing extra is reported before any work is paid for.
         from tracedig.render.plots import write_plots
@@ -66,14 +65,13 @@ def bench(
             print_json(score)
         for note in result.notes:
             notice(note)
-    elif markdown != "-":
+    elif markdown != STDOUT:
         screen = console()
         # A cell that wraps is hard to read back from a file or a pipe.
         screen.width = screen.width if screen.is_terminal else UNWRAPPED
         screen.print(for_terminal(result, misses))
     if markdown:
-        with click.open_file(markdown, "w", "utf-8") as file:
-            file.write(to_markdown(result, misses))
+        write_text(markdown, [to_markdown(result, misses)])
     if csv_path:
         write_csv(result, csv_path)
     if plots:

@@ -3,12 +3,12 @@
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
 
 import click
 
 from tracedig.batch import Batch
 from tracedig.cli.batches import Batches, batch_options, finish_batches, progress_bar
+from tracedig.cli.exports import FILE, FILE_OR_STDOUT, STDOUT, check_one_stdout, write_text
 from tracedig.cli.options import COUNT, json_option, paths_argument
 from tracedig.cli.output import console, notice, print_json
 from tracedig.render.wording import spending
@@ -21,8 +21,8 @@ TOP_CAUSES = 3
 @click.command()
 @paths_argument
 @json_option
-@click.option("--markdown", type=click.File("w", "utf-8"), metavar="FILE", help="Write Markdown; - is stdout.")
-@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a self-contained page.")
+@click.option("--markdown", type=FILE_OR_STDOUT, help="Write Markdown; - is stdout.")
+@click.option("--html", type=FILE, help="Write a self-contained page.")
 @click.option("--experiment", metavar="NAME", default=LATEST, help="Keep these results under a name.")
 @click.option("--limit", type=COUNT, help="Diagnose only the first N runs.")
 @click.option("--dry-run", is_flag=True, help="Estimate the model's tokens and cost, and ask nothing.")
@@ -30,7 +30,7 @@ TOP_CAUSES = 3
 def diagnose(
     paths: tuple[str, ...],
     as_json: bool,
-    markdown: TextIO | None,
+    markdown: Path | None,
     html: Path | None,
     experiment: str,
     limit: int | None,
@@ -38,9 +38,7 @@ def diagnose(
     batches: Batches,
 ) -> None:
     """Find where each run first went wrong. PATH is a file, a folder or - for standard input."""
-    markdown_to_stdout = markdown is not None and getattr(markdown, "name", "") in ("-", "<stdout>")
-    if as_json and markdown_to_stdout:
-        raise click.UsageError("--json and --markdown - both want stdout; give --markdown a file")
+    check_one_stdout(as_json, markdown)
     batch = batches.open(paths, experiment=experiment, limit=limit)
     if dry_run:
         _print_estimates(batch, as_json)
@@ -48,33 +46,34 @@ def diagnose(
     with Store(batch.store) as store:
         results: list[Result] = []
         with progress_bar(batch):
-            reports = _reports(batch, store, results, markdown)
-            if as_json or markdown_to_stdout:
+            reports = _reports(batch, store, results)
+            if as_json or markdown == STDOUT:
                 for report in reports:
                     if as_json:
                         print_json(report)
             else:
                 _print_for_people(reports, batch)
+        if markdown and results:
+            write_text(markdown, _markdown(store, results, batch.settings.redact))
         if html and results:
             from tracedig.render.html import write_report
 
             write_report(html, store, results, redact=batch.settings.redact)
             notice(f"wrote {html}")
-    if batch.settings.model and batch.total:
-        notice(f"new model use in this command: {spending(batch.spent)}")
     finish_batches(batch)
 
 
-def _reports(batch: Batch, store: Store, results: list[Result], markdown: TextIO | None) -> Iterator[Report]:
+def _reports(batch: Batch, store: Store, results: list[Result]) -> Iterator[Report]:
     for result, report in batch.results(store):
         results.append(result)
-        if markdown:
-            from tracedig.render.markdown import to_markdown
-
-            store.flush()
-            shown = store.shareable(result.investigation).report if batch.settings.redact else report
-            markdown.write(to_markdown(shown) + "\n")
         yield report
+
+
+def _markdown(store: Store, results: list[Result], redact: bool) -> Iterator[str]:
+    from tracedig.render.markdown import to_markdown
+
+    for key in (result.investigation for result in results):
+        yield to_markdown(store.shareable(key).report if redact else store.report(key)) + "\n"
 
 
 def _print_for_people(reports: Iterable[Report], batch: Batch) -> None:

@@ -7,8 +7,10 @@ import msgspec
 
 from tracedig.batch.lookup import find_investigation
 from tracedig.cli.batches import Batches, batch_options, finish_batches
+from tracedig.cli.exports import FOLDER
 from tracedig.cli.options import json_option
 from tracedig.cli.output import console, notice, print_json
+from tracedig.files import replacing
 from tracedig.investigation.artifacts import Investigation
 from tracedig.report import SCHEMA_VERSION
 from tracedig.store import Store
@@ -18,7 +20,7 @@ from tracedig.store import Store
 @click.argument("trace")
 @click.option("--id", "run_id", metavar="ID", help="The run to explain, where TRACE holds several.")
 @click.option("--experiment", metavar="NAME", help="Show the result stored under this name.")
-@click.option("--export", type=click.Path(file_okay=False, path_type=Path), help="Write one JSON file per stage here.")
+@click.option("--export", type=FOLDER, help="Write one JSON file per stage here.")
 @click.option("--graph", type=click.Choice(["mermaid", "dot"]), help="Print the causal graph alone.")
 @json_option
 @batch_options
@@ -31,15 +33,19 @@ def explain(
     as_json: bool,
     batches: Batches,
 ) -> None:
-    """Show what every stage found. TRACE is a file, or a trace id from the last diagnosis."""
+    """Show what every stage found. TRACE is a file, or a trace id from an earlier diagnosis."""
+    if as_json and graph:
+        raise click.UsageError("--json and --graph both want stdout; the JSON holds the graph too")
+    flags = {name for name, value in click.get_current_context().params.items() if value not in (None, ())}
     batch = batches.open([trace])
     with Store(batch.store) as store:
-        if key := find_investigation(batch, store, run_id, experiment):
+        if key := find_investigation(batch, store, run_id, experiment, flags):
             investigation = store.investigation(key)
             batch.incomplete = len(investigation.report.failed_stages)
-            _print(investigation, graph, as_json)
+            shared = store.shareable(key) if batch.settings.redact and (graph or export) else investigation
+            _print(shared if graph else investigation, graph, as_json)
             if export:
-                _export(store.shareable(key) if batch.settings.redact else investigation, export)
+                _export(shared, export)
     finish_batches(batch)
 
 
@@ -57,8 +63,8 @@ def _print(investigation: Investigation, graph: str | None, as_json: bool) -> No
 
 
 def _export(investigation: Investigation, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     parts = {**msgspec.structs.asdict(investigation.artifacts), "report": investigation.report}
     for name, part in parts.items():
-        (folder / f"{name}.json").write_bytes(msgspec.json.format(msgspec.json.encode(part)) + b"\n")
+        with replacing(folder / f"{name}.json") as file:
+            file.write(msgspec.json.format(msgspec.json.encode(part)) + b"\n")
     notice(f"wrote {len(parts)} files to {folder}")

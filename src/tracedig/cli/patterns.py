@@ -9,9 +9,11 @@ from typing import get_args
 import click
 import msgspec
 
+from tracedig.cli.exports import FILE, FOLDER, write_text
 from tracedig.cli.options import json_option, limit_options, outcomes_option, paths_argument
 from tracedig.cli.output import console, finish, notice, print_json, report_input_problems
 from tracedig.config import resolve_settings
+from tracedig.files import replacing
 from tracedig.fleet.patterns import Occurrence, find_patterns
 from tracedig.fleet.playbook import Grouping, Playbook
 from tracedig.fleet.recoveries import find_recoveries
@@ -25,8 +27,8 @@ from tracedig.trace import Trace
 @click.command()
 @paths_argument
 @json_option
-@click.option("--out", metavar="DIR", type=Path, help="Write catalog.jsonl and playbook.md here.")
-@click.option("--csv", "csv_path", metavar="FILE", help="Also write the occurrences as CSV.")
+@click.option("--out", metavar="DIR", type=FOLDER, help="Write catalog.jsonl and playbook.md here.")
+@click.option("--csv", "csv_path", type=FILE, help="Also write the occurrences as CSV.")
 @click.option("--by", type=click.Choice(get_args(Grouping)), help="Show how the patterns shift between groups of runs.")
 @click.option("--redact/--no-redact", default=None, help="Hide keys and tokens when --out or --csv is given.")
 @outcomes_option
@@ -35,7 +37,7 @@ def patterns(
     paths: tuple[str, ...],
     as_json: bool,
     out: Path | None,
-    csv_path: str | None,
+    csv_path: Path | None,
     by: Grouping | None,
     redact: bool | None,
     outcomes: str | None,
@@ -52,7 +54,7 @@ def patterns(
             console().print(playbook_brief(playbook))
         if out:
             text = playbook_markdown(playbook, len(scan.refused), len(scan.skipped))
-            (out / "playbook.md").write_text(text, encoding="utf-8")
+            write_text(out / "playbook.md", [text])
             notice(f"wrote {out / 'playbook.md'} and {out / 'catalog.jsonl'}")
     elif not scan.refused:
         notice(f"error: {' '.join(paths)}: no traces found")
@@ -72,11 +74,9 @@ def _occurrences(traces: Iterator[Trace], playbook: Playbook, hide_secrets: bool
         yield from occurrences
 
 
-def _catalogue(occurrences: Iterator[Occurrence], as_json: bool, out: Path | None, csv_path: str | None) -> None:
+def _catalogue(occurrences: Iterator[Occurrence], as_json: bool, out: Path | None, csv_path: Path | None) -> None:
     with ExitStack() as files:
-        if out:
-            out.mkdir(parents=True, exist_ok=True)
-        catalog = files.enter_context((out / "catalog.jsonl").open("wb")) if out else None
+        catalog = files.enter_context(replacing(out / "catalog.jsonl")) if out else None
         write_row = files.enter_context(csv_rows(csv_path, Occurrence.__struct_fields__))
         for occurrence in occurrences:
             if as_json:

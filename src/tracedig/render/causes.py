@@ -71,10 +71,10 @@ def _totals(triage: Triage) -> str:
 
 def _table(causes: list[Cause]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="dim")
-    table.add_column("Explains", justify="right")
+    table.add_column("Explains", justify="right", overflow="fold")
     table.add_column("Cause", overflow="fold")
     for heading in ("Seen in failures", "Seen in passes"):
-        table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column(heading, justify="right", overflow="fold")
     for cause in causes:
         party = "" if cause.responsible == "agent" else f" ({cause.responsible})"
         weak = " (as common in passes)" if _is_as_common_in_passes(cause) else ""

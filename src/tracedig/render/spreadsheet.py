@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tracedig.files import replacing_text
 from tracedig.render.safe import spreadsheet_cell
 
 Row = Mapping[str, object]
@@ -16,7 +17,7 @@ def csv_rows(path: str | Path | None, columns: Sequence[str]) -> Iterator[Callab
     if path is None:
         yield lambda row: None
         return
-    with open(path, "w", encoding="utf-8", newline="") as file:
+    with replacing_text(Path(path)) as file:
         # Quoting all text keeps a cell whole in spreadsheets that also split at semicolons or tabs.
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(map(spreadsheet_cell, columns))

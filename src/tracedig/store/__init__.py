@@ -107,8 +107,10 @@ class Store:
         """With secrets hidden. The trace is searched too, since a quote may lack the words that give a secret away."""
         from tracedig.redaction import Redactor
 
-        _, investigation = Redactor().redact((self.trace(key), self.investigation(key)))
-        return investigation
+        redactor = Redactor()
+        # The trace goes first and alone, so that its placeholders are those that a model was shown.
+        redactor.redact(self.trace(key))
+        return redactor.redact(self.investigation(key))
 
     def seconds(self, key: str) -> float:
         return sum(row[0] for row in self._database.query("SELECT seconds FROM investigations WHERE key = ?", key))

@@ -1,0 +1,103 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.llm.scripted import ScriptedServer
+from tests.model.investigator import answer
+from tests.processes import run
+
+EXPORTS = [
+    ["diagnose", "runs", "--markdown"],
+    ["diagnose", "runs", "--html"],
+    ["triage", "runs", "--csv"],
+    ["patterns", "runs", "--csv"],
+    ["patterns", "runs", "--out"],
+    ["compare", "runs", "runs", "--csv"],
+    ["explain", "runs/slug-accents.json", "--export"],
+]
+PASSWORD = "zq81vmw4krt7"
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+@pytest.mark.parametrize("command", ["diagnose", "explain", "show"])
+def test_an_output_encoding_that_lacks_characters(examples, encoding, command):
+    path = examples / "invoice-rounding.json"
+    path.write_text(path.read_text().replace("display.py", "\\u8868\\u793a.py"))
+    result = run(command, path, env=os.environ | {"PYTHONIOENCODING": encoding}, errors="replace")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "billing/" in result.stdout
+
+
+def test_a_closed_stdout_is_a_clear_error(examples):
+    result = run("diagnose", examples, preexec_fn=lambda: os.close(1))
+    assert (result.returncode, result.stderr) == (2, "error: standard output is closed\n")
+
+
+@pytest.mark.parametrize("command", EXPORTS)
+def test_an_impossible_target_is_refused_before_any_work(tracedig, examples, command):
+    result = tracedig(*command, examples / "slug-accents.json/out")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "slug-accents.json is not a folder" in result.stderr
+    assert not Path(".tracedig").exists()
+
+
+@pytest.mark.parametrize("command", EXPORTS)
+def test_missing_folders_are_made(tracedig, examples, command):
+    assert tracedig(*command, "new/deeper/out").exit_code == 0
+    assert Path("new/deeper/out").stat().st_size
+
+
+@pytest.mark.parametrize("command", EXPORTS)
+def test_a_trace_is_never_overwritten(tracedig, examples, command):
+    path = examples / "bike-rental-1.json"
+    before = path.read_bytes()
+    assert tracedig(*command, path).exit_code == 2
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", EXPORTS[1:])
+def test_a_dash_is_no_file_name(tracedig, examples, command):
+    assert tracedig(*command, "-").exit_code == 2
+    assert not Path("-").exists()
+
+
+def test_a_narrow_terminal_keeps_the_causes_readable(tracedig, examples):
+    assert "different" in tracedig("diagnose", examples, env={"COLUMNS": "44"}).stdout.partition("Verdicts")[2]
+
+
+@pytest.fixture
+def secretive(examples):
+    path = examples / "invoice-rounding.json"
+    path.write_text(path.read_text().replace("Invoice totals", f"DB_PASSWORD={PASSWORD} Invoice totals", 1))
+    return path
+
+
+@pytest.fixture
+def indiscreet_model():
+    """It names the secret in every sentence, without the words that give it away."""
+
+    def script(request):
+        return json.dumps(answer(request)).replace("assumption", "[REDACTED-1]")
+
+    with ScriptedServer(script) as server:
+        yield ["--model", "openai:scripted", "--base-url", server.url, "--method", "full-context"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["explain", "--graph", "dot"],
+        ["explain", "--graph", "mermaid"],
+        ["diagnose", "--markdown", "-"],
+        ["triage", "--csv", "out.csv"],
+    ],
+)
+def test_exports_hide_a_secret_behind_the_placeholder_that_the_model_saw(
+    tracedig, secretive, indiscreet_model, command
+):
+    assert PASSWORD in tracedig("diagnose", secretive, *indiscreet_model, "--json").stdout
+    result = tracedig(*command, secretive, *indiscreet_model)
+    text = Path("out.csv").read_text() if "--csv" in command else result.stdout
+    assert PASSWORD not in text and "REDACTED-1" in text
