@@ -36,6 +36,19 @@ def test_made_up_data_comes_before_the_code_that_used_it():
     assert {candidate.turn for candidate in report.candidates} == {2, 4, 5}
 
 
+def test_the_premise_is_blamed_and_not_the_answer_drawn_from_it():
+    chat = Chat().by("Historian", "The oldest is called Monks Crossing.")
+    report = diagnose(chat.by("Surveyor", "Monks Crossing has nine, so the answer is **nine**."))
+    assert (report.first_failure_turn, report.responsible_agent) == (2, "Historian")
+    assert report.cause == READINGS["premise_unsourced"].diagnosis.cause
+
+
+def test_a_commonplace_setback_leaves_a_guess_a_guess():
+    report = diagnose(Chat().by("Historian", "Hello.").code("Coder", "go()", "NameError: go", exit_code=1))
+    assert report.first_failure_turn == 3
+    assert report.root_cause.startswith("Best guess:")
+
+
 def test_a_sign_neither_proves_a_failure_nor_overrules_a_pass():
     assert report_of(made_up().trace(), "nothing").verdict == "inconclusive"
     assert report_of(made_up().trace(outcome="success"), "outcome").verdict == "no_failure"
@@ -63,6 +76,7 @@ def test_no_member_is_blamed_for_a_blocked_page():
     [
         (Chat().searched().order("Open the register.", page(LINK, "Bridges")), 5),
         (Chat().by("Historian", "Hello.").code("Coder", "print(load())", "loaded"), 3),
+        (Chat().by("Historian", "Hello.").code("Coder", "go()", "Error", exit_code=1).code("Coder", "run()", "ok"), 3),
         (Chat(brief=TASK).by("Historian", "Let us think about bridges.").by("Checker", "Yes."), 2),
     ],
 )
@@ -83,7 +97,7 @@ def test_named_speakers_in_an_ordinary_chat_log_are_a_team(tmp_path):
 
 def random_run(rng):
     words = ["Let's assume İt.", "The answer is **7**.", "FINAL ANSWER: eleven", "The result is:", " ", "I agree."]
-    words += ["no progress", "New plan", "I could not", "captcha", SEARCH, LINK, "\n", "7", "eleven", "I visited it."]
+    words += ["no progress", "New plan", "I could not", "captcha", SEARCH, LINK, "\n", "7", "eleven", "to Ely"]
 
     def text():
         return " ".join(rng.choices(words, k=rng.randint(1, 3)))

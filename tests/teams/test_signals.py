@@ -1,7 +1,7 @@
 import pytest
 
 from tests.runs import Script, signals_of
-from tests.teams.chats import SEARCH, TASK, Chat, page
+from tests.teams.chats import TASK, Chat, page
 from tracedig.signals import teams
 from tracedig.signals.run import Run
 from tracedig.trace import Reference
@@ -64,7 +64,6 @@ def test_a_brief_that_names_the_task_or_says_little_does_not_replace_it(brief):
     [
         ("data_assumed", "The site is down, so let's assume five arches.", "We must not use simulated data."),
         ("checked_by_hand", "I will manually check the register.", "There is no need to manually check it."),
-        ("source_claimed", "After visiting the archive's site, I know more.", "We should visit the archive's site."),
         ("search_abandoned", "I am unable to determine the number.", "I am able to determine the number."),
     ],
 )
@@ -97,6 +96,7 @@ def test_a_later_call_shows_that_the_team_did_not_stop_using_tools(kind, words):
         ("The answer is Old Packhorse Bridge.", "Old Packhorse Bridge"),
         ("We need to see whether the answer is 7.", None),
         ("**Result**: Look in the register.", None),
+        ("Step 3: Final Bridge Count", None),
         ("The weather was 12 degrees.", None),
     ],
 )
@@ -158,6 +158,50 @@ def test_the_expected_answer_was_in_a_result(answer, blamed):
     assert found(chat, "answer_passed_over", reference=Reference(answer="Eleven")) == blamed
 
 
+@pytest.mark.parametrize(("printed", "said"), [("12500", "12,500"), ("12,500", "12500")])
+def test_a_number_is_traced_with_or_without_separators(printed, said):
+    chat = pair("Hello.").code("Checker", "print(blocks())", printed).by("Historian", f"The answer is {said}.")
+    assert found(chat, "answer_computed") == [(3, "Checker")]
+
+
+@pytest.mark.parametrize("heading", [f"Address: {LINK}", "Address: search: wenn bridge\nTitle: Results"])
+def test_a_pasted_page_is_not_its_speakers_own_words(heading):
+    chat = pair(f"{heading}\nLet's assume it has eleven.", "The answer is **eleven**.")
+    assert (found(chat, "answer_retrieved"), found(chat, "data_assumed")) == ([(2, "Historian")], [])
+
+
+@pytest.mark.parametrize(
+    ("stated", "reply", "value"),
+    [
+        ("The oldest is called Monks Crossing.", "I will look up Monks Crossing.", "Monks Crossing"),
+        ("It spans 1,250 feet.", "So we divide 1250 by the width.", "1,250"),
+    ],
+)
+def test_a_premise_from_nowhere_that_another_member_takes_up(stated, reply, value):
+    signal = only(pair(stated, reply), "premise_unsourced")
+    assert signal.summary.startswith(f'Historian brought in "{value}"')
+    assert [(citation.turn, citation.quote) for citation in signal.citations] == [(2, stated), (3, reply)]
+
+
+@pytest.mark.parametrize(
+    "chat",
+    [
+        pair("It spans 1,250 feet.", "Thank you."),
+        pair("It spans 1,250 feet.", "Go on.", "As I said, 1,250 feet."),
+        pair("Does it span 1,250 feet?", "Not 1,250."),
+        pair("It crosses the Wenn.", "Yes, the Wenn."),
+        pair("That is a job for the Checker.", "Checker here."),
+        pair("## About the Stone Census", "Stone Census it is."),
+        pair("Bridges:\n12. the last one", "I count 12."),
+        pair("Like so:\n```\nwidth = 40\n```", "Why 40?"),
+        Chat().code("Checker", "print(span())", "1250").by("Historian", "It spans 1,250 feet.").by("Checker", "1250."),
+        Chat().code("Checker", "go()", "x " * 9000 + "1250").by("Historian", "It is 1250 long.").by("Checker", "1250."),
+    ],
+)
+def test_what_is_known_unasserted_or_left_unused_is_no_premise(chat):
+    assert found(chat, "premise_unsourced") == []
+
+
 def failing():
     return pair("Hello.").code("Checker", "print(rows)", "Traceback:\nNameError: no rows\n", exit_code=1)
 
@@ -184,7 +228,6 @@ def test_code_in_the_brief(same_turn, blamed):
     [
         ("page_blocked", page(LINK, "Access denied"), page(LINK, "bridge " * 200 + "Access denied to lorries")),
         ("page_off_topic", page("https://ads.example", "Cheap tyres! " * 80), page(LINK, "Tyres! " * 150 + "bridge")),
-        ("page_repeated", page(SEARCH, "Bridges"), page(SEARCH, "Bridges", deed="I scrolled down.")),
         ("worker_failed", "I could not open it.", "I could open it."),
     ],
 )
@@ -205,11 +248,6 @@ def test_a_lone_researcher_answers_for_its_own_visit():
 def test_an_order_that_has_to_be_given_again(following, blamed):
     chat = Chat().order("List the arches in the register.", page(LINK, "Home")).order(following, page(LINK, "Home"))
     assert found(chat, "order_repeated") == blamed
-
-
-def test_an_order_is_unanswered_only_if_the_run_went_on():
-    assert found(Chat().order("Open the register.", None).searched(), "order_unanswered") == [(2, "Lead")]
-    assert found(Chat().searched().order("Open the register.", None), "order_unanswered") == []
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from tracedig.signals.run import Run, Step
-from tracedig.signals.signal import Signal, cite, shorten
+from tracedig.signals.signal import Signal, cite
 from tracedig.signals.teams.language import earliest, topic_words
 from tracedig.signals.teams.team import WINDOW, Team, blame, quoted, speaker_of, team_of
 from tracedig.trace import Event
@@ -30,7 +30,7 @@ _INABILITY = (
 def find(run: Run) -> Iterator[Signal]:
     team = run.view(team_of)
     if team and team.orders:
-        checks = (_dead_end, _worker_failed, _off_topic, _same_page, _order_repeated, _order_unanswered)
+        checks = (_dead_end, _worker_failed, _off_topic, _order_repeated)
         yield from filter(None, (check(team) for check in checks))
 
 
@@ -82,15 +82,6 @@ def _off_topic(team: Team) -> Signal | None:
     return None
 
 
-def _same_page(team: Team) -> Signal | None:
-    for (_, before), (order, reply) in pairwise(visits(team)):
-        was, now = _ADDRESS.search(before.text, 0, HEAD), _ADDRESS.search(reply.text, 0, HEAD)
-        if was and now and was[0] == now[0] and "scroll" not in reply.text[: now.start()].lower():
-            outcome = f"was still on {shorten(now[0], 60)}, as in turn {before.turn}"
-            return fell_short("page_repeated", order, reply, outcome, 0.3)
-    return None
-
-
 def _order_repeated(team: Team) -> Signal | None:
     for order, again in pairwise(team.orders):
         if order.result is None or order.result.role != "agent" or is_search(order.result):
@@ -101,13 +92,4 @@ def _order_repeated(team: Team) -> Signal | None:
             signal = fell_short("order_repeated", order, order.result, outcome, 0.4)
             signal.citations.append(cite(again.call, "Much the same is asked again."))
             return signal
-    return None
-
-
-def _order_unanswered(team: Team) -> Signal | None:
-    for order, following in pairwise(team.orders):
-        if order.result is None and following.turn > order.turn:
-            asked = cite(order.call, "This request gets no reply.", "mistake")
-            summary = f"{speaker_of(order.call)} got no reply from {order.call.tool} to {quoted(asked)}."
-            return blame("order_unanswered", order.call, summary, 0.3, asked)
     return None

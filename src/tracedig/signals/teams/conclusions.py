@@ -5,21 +5,18 @@ from itertools import islice
 
 from msgspec import Struct
 
-from tracedig.signals.teams.language import mention, topic_words
+from tracedig.signals.teams.language import LONGEST_SENTENCE, UNDECIDED, mention, sentences, topic_words
 from tracedig.signals.teams.team import Passage, Team
 from tracedig.trace import Event
 
 CLOSING_REMARKS = 8
 LONGEST_VALUE = 120
-LONGEST_SENTENCE = 500
 # A sentence that takes up this many of the task's words, and adds a value, answers it.
 ECHOED_WORDS = 3
 
 _DECLARED = re.compile(r"FINAL ANSWER:[ \t]*+([^\n]+)")
-_SENTENCE = re.compile(r"(?:[^\n.]++|\.(?! [A-Z]))++")
 _LINK = re.compile(r" (?:is|are|was|were|be|as|says?)\b|:(?![^\s*])")
 _CONCLUDING = re.compile(r"\b(?:answer|result|therefore|thus|hence|conclusion|final|total|output)")
-_UNDECIDED = re.compile(r"\b(?:need|let's|let me|please|if|whether|once|must|ensure|will now|we will|i will|i'll)\b|\?")
 _EMPHASISED = (re.compile(r"\*\*([^*\n]{1,120}+)(?<!:)\*\*(?!:)"), re.compile(r'["“`]([^"”`\n]{1,120}+)["”`]'))
 _NUMBER = re.compile(r"(?<![\w.])((?:[A-Z][a-z]{2,8} \d\d?, )?\d++(?:[.,:/]\d++)*+)(?![\w)])")
 _NAME = re.compile(r"^ ([A-Z][a-z]++(?:,? [A-Z][a-z]++)*+)\W*+$")
@@ -48,10 +45,9 @@ def final_answer(team: Team) -> Answer | None:
 def conclusion(team: Team, passage: Passage) -> Answer | None:
     """The last sentence of a message that gives the task an answer."""
     text = passage.event.text
-    for sentence in reversed(list(_SENTENCE.finditer(text, 0, len(passage.lowered)))):
-        start, end = sentence.start(), min(sentence.end(), sentence.start() + LONGEST_SENTENCE)
+    for start, end in reversed(sentences(text, len(passage.lowered))):
         link = _LINK.search(text, start, end)
-        if link is None or _UNDECIDED.search(words := text[start:end].lower()):
+        if link is None or UNDECIDED.search(words := text[start:end].lower()):
             continue
         if not _CONCLUDING.search(words) and len(topic_words(words) & team.topic) < ECHOED_WORDS:
             continue

@@ -18,10 +18,6 @@ _MADE_UP = (
     *("can simulate", "will simulate", "'ll simulate", "let's assume", "let us assume", "will assume", "'ll assume"),
     *("general knowledge", "internal knowledge", "the assumed"),
 )
-_CONSULTED = (
-    *("after visiting", "after watching", "upon watching", "after listening", "i visited", "i watched"),
-    *("i have watched", "i have listened", "i have visited", "i have transcribed", "i have contacted"),
-)
 _BY_HAND = (
     *("manually review", "manually check", "manually extract", "manually search", "manual search"),
     *("manually inspect", "manual inspection", "manually access", "i will watch"),
@@ -32,11 +28,7 @@ def find(run: Run) -> Iterator[Signal]:
     if team := run.view(team_of):
         yield from _task_replaced(team)
         yield from _made_up(team)
-        deed = "turned to checking by hand, and no tool was used from then on"
-        yield from _without_tools(team, "checked_by_hand", _BY_HAND, deed)
-        if not team.orders:
-            deed = "claimed to have consulted a source itself, in a turn with no tool call"
-            yield from _without_tools(team, "source_claimed", _CONSULTED, deed)
+        yield from _checked_by_hand(team)
 
 
 def _task_replaced(team: Team) -> Iterator[Signal]:
@@ -70,8 +62,9 @@ def _made_up(team: Team) -> Iterator[Signal]:
             return
 
 
-def _without_tools(team: Team, kind: str, phrases: tuple[str, ...], deed: str) -> Iterator[Signal]:
+def _checked_by_hand(team: Team) -> Iterator[Signal]:
     for passage in team.remarks_since_tools():
-        if (at := affirmed(passage.lowered, phrases)) is not None:
-            yield in_doubt(remark(kind, passage.event, at, deed, 0.5))
+        if (at := affirmed(passage.lowered, _BY_HAND)) is not None:
+            deed = "turned to checking by hand, and no tool was used from then on"
+            yield in_doubt(remark("checked_by_hand", passage.event, at, deed, 0.5))
             return

@@ -4,8 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 
 SENTENCE_REACH = 200
+LONGEST_SENTENCE = 500
 MOST_MENTIONS = 20
 
+# A sentence with one of these plans, asks or supposes. It does not assert.
+UNDECIDED = re.compile(
+    r"\b(?:need|let's|let me|please|if|whether|once|must|ensure|will now|we will|i will|i'll|step \d++)\b|\?"
+)
+
+_SENTENCE = re.compile(r"(?:[^\n.]++|\.(?! [A-Z]))++")
+_WHOLE_NUMBER = re.compile(r"[1-9]\d{3,17}|[1-9]\d{0,2}(?:,\d{3}){1,5}")
 _WORD = re.compile(r"[^\W\d_]{4,}")
 _COMMON = frozenset(
     re.findall(
@@ -28,6 +36,12 @@ def share_of(words: set[str], among: set[str]) -> float:
     return len(words & among) / len(words) if words else 0.0
 
 
+def sentences(text: str, limit: int) -> list[tuple[int, int]]:
+    """Where each sentence before `limit` starts and ends. A very long one is cut short."""
+    spans = (sentence.span() for sentence in _SENTENCE.finditer(text, 0, limit))
+    return [(start, min(end, start + LONGEST_SENTENCE)) for start, end in spans]
+
+
 def earliest(text: str, phrases: Iterable[str]) -> int | None:
     """The offset of the first of these phrases."""
     return min((at for phrase in phrases if (at := text.find(phrase)) >= 0), default=None)
@@ -44,8 +58,20 @@ def clause_before(text: str, at: int) -> str:
     return text[max(floor, *(text.rfind(mark, floor, at) + 1 for mark in ("\n", ". ", ", "))) : at]
 
 
+def spellings(value: str) -> tuple[str, ...]:
+    """12000 is also 12,000."""
+    if not _WHOLE_NUMBER.fullmatch(value):
+        return (value,)
+    digits = value.replace(",", "")
+    return digits, f"{int(digits):,}"
+
+
 def mention(text: str, value: str) -> int | None:
     """The offset of `value` as a whole word or number: 12 is not in 112, 12.5 or 12,000."""
+    return min((at for form in spellings(value) if (at := _standing_alone(text, form)) is not None), default=None)
+
+
+def _standing_alone(text: str, value: str) -> int | None:
     for at in _offsets(text, value):
         before, after = text[max(at - 2, 0) : at], text[at + len(value) : at + len(value) + 2]
         if not _runs_on(before[::-1]) and not _runs_on(after):

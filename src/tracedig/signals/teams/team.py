@@ -15,7 +15,7 @@ from tracedig.trace import Event
 WINDOW = 12_000
 QUOTED_LENGTH = 110
 
-_PASTED_PAGE = re.compile(r"\w{1,12}: \w{3,5}://")
+_PASTED_PAGE = re.compile(r"\w{1,12}: (?:\w{3,5}://|[^\n]{1,500}+\nTitle: )")
 
 
 class Passage(Struct, gc=False):

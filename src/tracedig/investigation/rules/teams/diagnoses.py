@@ -10,6 +10,12 @@ class Reading(NamedTuple):
     diagnosis: Diagnosis
 
 
+# Most findings are too rare for a chance of their own: ones fitted to each kind did no better on other runs.
+DECISIVE = 0.7
+SIGN = 0.3
+GUESS = 0.2
+COMMONPLACE = 0.1  # sound runs do this too, so it only adds to what else is known of a turn
+
 _CITE_SOURCES = "Accept a fact only together with the tool result that it was read from."
 _CHECK_APART = "Have the checker reach the answer by another route, with its own look-up or code."
 _REPORT_MISSES = "Have the worker say whether it found what was asked for, and carry on by itself until it has."
@@ -17,7 +23,7 @@ _CHANGE_COURSE = "After one fruitless step, have the coordinator name another so
 
 READINGS: dict[str, Reading] = {
     "task_replaced": Reading(
-        0.8,
+        DECISIVE,
         Diagnosis(
             "context_loss",
             "briefed the team on something other than the user's task",
@@ -25,7 +31,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "data_assumed": Reading(
-        0.5,
+        SIGN,
         Diagnosis(
             "invented_information",
             "assumed or simulated data instead of looking it up",
@@ -33,19 +39,18 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "checked_by_hand": Reading(
-        0.3,
+        SIGN,
         Diagnosis(
             "missed_action",
             "turned to checking a source by hand instead of with a tool",
             ("Tell each member that it can open a page, file or video only through a tool.", _CITE_SOURCES),
         ),
     ),
-    "source_claimed": Reading(
-        0.3,
-        Diagnosis("invented_information", "claimed to have consulted a source that no tool opened", (_CITE_SOURCES,)),
+    "premise_unsourced": Reading(
+        SIGN, Diagnosis("invented_information", "built on a name or figure that no source had given", (_CITE_SOURCES,))
     ),
     "answer_unsourced": Reading(
-        0.5,
+        SIGN,
         Diagnosis(
             "invented_information",
             "gave the answer before anything was looked up or run",
@@ -53,11 +58,11 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "answer_inferred": Reading(
-        0.3,
+        SIGN,
         Diagnosis("misread_tool_output", "gave an answer that no earlier result states", (_CITE_SOURCES, _CHECK_APART)),
     ),
     "answer_computed": Reading(
-        0.5,
+        SIGN,
         Diagnosis(
             "wrong_fix",
             "took the output of its own script as the answer",
@@ -65,7 +70,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "answer_inherited": Reading(
-        0.4,
+        SIGN,
         Diagnosis(
             "invented_information",
             "kept an answer that was handed over in the brief",
@@ -73,7 +78,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "answer_picked": Reading(
-        0.3,
+        SIGN,
         Diagnosis(
             "misread_tool_output",
             "picked the answer out of retrieved material",
@@ -81,7 +86,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "answer_retrieved": Reading(
-        0.2,
+        COMMONPLACE,
         Diagnosis(
             "misread_tool_output",
             "picked the answer out of retrieved material",
@@ -89,7 +94,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "answer_passed_over": Reading(
-        0.3,
+        SIGN,
         Diagnosis(
             "misread_tool_output",
             "passed over a result that held the expected answer",
@@ -97,7 +102,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "code_inherited": Reading(
-        0.3,
+        SIGN,
         Diagnosis(
             "wrong_fix",
             "started from code that was handed over in the brief",
@@ -105,7 +110,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "code_failed": Reading(
-        0.1,
+        COMMONPLACE,
         Diagnosis(
             "wrong_tool_arguments",
             "wrote code that failed and never got it to run",
@@ -113,7 +118,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "page_off_topic": Reading(
-        0.5,
+        SIGN,
         Diagnosis(
             "wrong_file_or_location",
             "followed a link to a page about something else",
@@ -121,7 +126,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "page_blocked": Reading(
-        0.2,
+        COMMONPLACE,
         Diagnosis(
             "environment_blocker",
             "ran into a blocked, missing or empty page",
@@ -130,34 +135,21 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "worker_failed": Reading(
-        0.3,
+        SIGN,
         Diagnosis(
             "missed_action",
             "a worker could not carry out its order",
             ("Tell the coordinator what each worker can and cannot do, and give it a fallback.",),
         ),
     ),
-    "page_repeated": Reading(
-        0.1, Diagnosis("unproductive_loop", "acted on a page without getting any further", (_CHANGE_COURSE,))
-    ),
     "order_repeated": Reading(
-        0.1, Diagnosis("missed_action", "a worker came back without what it was asked for", (_REPORT_MISSES,))
-    ),
-    "order_unanswered": Reading(
-        0.1,
+        COMMONPLACE,
         Diagnosis(
-            "environment_blocker",
-            "a worker never replied to an order",
-            ("Pass a worker's errors and timeouts back to the coordinator as its reply.",),
-            "environment",
+            "missed_action", "a worker came back without what it was asked for", (_REPORT_MISSES, _CHANGE_COURSE)
         ),
     ),
-    "progress_stalled": Reading(
-        0.1,
-        Diagnosis("unproductive_loop", "a worker came back without what it was asked for", (_CHANGE_COURSE,)),
-    ),
     "search_abandoned": Reading(
-        0.2,
+        SIGN,
         Diagnosis(
             "premature_escalation",
             "gave up the search or left it to someone else",
@@ -165,7 +157,7 @@ READINGS: dict[str, Reading] = {
         ),
     ),
     "team_crashed": Reading(
-        0.3,
+        SIGN,
         Diagnosis(
             "environment_blocker",
             "was cut off by an unhandled error in the framework",
@@ -177,6 +169,5 @@ READINGS: dict[str, Reading] = {
 
 # Guesses have no lasting mistake behind them, and so no cause.
 _REVIEW_APPROACH = ("Have another member check the approach against the task before work starts.",)
-FIRST_SOURCE = Reading(0.2, Diagnosis("unexplained", None, (_REPORT_MISSES,)))
-FIRST_ATTEMPT = Reading(0.2, Diagnosis("unexplained", None, _REVIEW_APPROACH))
-FALSE_START = Reading(0.35, Diagnosis("wrong_tool_arguments", None, _REVIEW_APPROACH))
+FIRST_SOURCE = Reading(GUESS, Diagnosis("unexplained", None, (_REPORT_MISSES,)))
+FIRST_ATTEMPT = Reading(GUESS, Diagnosis("unexplained", None, _REVIEW_APPROACH))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tracedig.investigation.rules.teams.diagnoses import FALSE_START, FIRST_ATTEMPT, FIRST_SOURCE, Reading
+from tracedig.investigation.rules.teams.diagnoses import FIRST_ATTEMPT, FIRST_SOURCE, Reading
 from tracedig.signals.run import Step
 from tracedig.signals.signal import Signal, cite, cite_line, shorten
 from tracedig.signals.teams.browsing import fell_short, is_search, visits
@@ -14,8 +14,7 @@ def guesses(team: Team) -> Iterator[tuple[Signal, Reading]]:
     if source := _first_source(team):
         yield source, FIRST_SOURCE
     elif team.executions:
-        first = team.executions[0]
-        yield _first_code(first), FALSE_START if first.failed else FIRST_ATTEMPT
+        yield _first_code(team.executions[0]), FIRST_ATTEMPT
     elif proposal := _first_proposal(team):
         yield proposal, FIRST_ATTEMPT
 
