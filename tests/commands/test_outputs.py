@@ -1,12 +1,17 @@
 import json
 import os
+import pty
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+import tracedig as library
 from tests.llm.scripted import ScriptedServer
 from tests.model.investigator import answer
-from tests.processes import run
+from tests.processes import run, start
+from tests.runs import Script
 
 EXPORTS = [
     ["diagnose", "runs", "--markdown"],
@@ -65,6 +70,31 @@ def test_a_dash_is_no_file_name(tracedig, examples, command):
 
 def test_a_narrow_terminal_keeps_the_causes_readable(tracedig, examples):
     assert "different" in tracedig("diagnose", examples, env={"COLUMNS": "44"}).stdout.partition("Verdicts")[2]
+
+
+@pytest.mark.parametrize("path", ["runs", "runs/bike-rental-1.json"])
+def test_the_progress_bar_leaves_nothing_on_a_terminal(examples, path):
+    ours, theirs = pty.openpty()
+    process = start("diagnose", path, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"})
+    os.close(theirs)
+    sent = b""
+    with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
+        while block := terminal.read(65536):
+            sent += block
+    # The bar is erased where it stands, or from the line below.
+    screen = re.sub(r"[^\n]*(\n[^\n]*\x1b\[1A)?\x1b\[2K", "", sent.decode())
+    assert process.wait() == 0 and b"Investigating" in sent
+    assert "wrong tool arguments" in screen and not re.search("Reading|Investigating", screen)
+
+
+def test_a_root_in_a_child_thread_is_not_shown_as_a_turn_of_the_main_one(tracedig, examples):
+    script = Script().call("Task", {"prompt": "Look."}, "Done.", kind="delegate").thread("scout").user("Look.")
+    for _ in range(9):
+        script.shell("cat biling.py", "cat: biling.py: No such file or directory", code=1)
+    (examples / "team.json").write_text(library.to_json(script.thread(None).say("Fixed.").trace(outcome="failure")))
+    table = tracedig("diagnose", examples, "--markdown", "report.md").stdout
+    assert "child/4" in table and "At turn 2 of scout: " in table
+    assert re.search(r"First visible at turn \d+ of scout", Path("report.md").read_text())
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """What every command that investigates many runs does alike: options, a progress bar and the exit status."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
@@ -48,21 +48,28 @@ def batch_options(command: Command) -> Command:
 
 
 @contextmanager
-def progress_bar(batch: Batch) -> Iterator[None]:
+def progress_bar(batch: Batch) -> Iterator[Callable[[bool], None]]:
+    """Gives a switch, with which to take the bar off the terminal while something is printed there."""
     if not sys.stderr.isatty():
-        yield
+        yield lambda shown: None
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     console = Console(stderr=True, soft_wrap=True, markup=False, emoji=False, highlight=False)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("Reading", total=None)
         batch.progress = lambda activity, done, total: bar.update(
             task, description=activity, completed=done, total=total
         )
-        yield
+
+        def show(shown: bool) -> None:
+            if sys.stdout.isatty():
+                sys.stdout.flush()
+                (bar.start if shown else bar.stop)()
+
+        yield show
 
 
 def finish_batches(*batches: Batch, gate_tripped: bool = False) -> None:

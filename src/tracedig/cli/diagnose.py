@@ -1,7 +1,8 @@
 """`tracedig diagnose`."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -45,8 +46,7 @@ def diagnose(
         return finish_batches(batch)
     with Store(batch.store) as store:
         results: list[Result] = []
-        with progress_bar(batch):
-            reports = _reports(batch, store, results)
+        with closing(_reports(batch, store, results)) as reports:
             if as_json or markdown == STDOUT:
                 for report in reports:
                     if as_json:
@@ -63,10 +63,13 @@ def diagnose(
     finish_batches(batch)
 
 
-def _reports(batch: Batch, store: Store, results: list[Result]) -> Iterator[Report]:
-    for result, report in batch.results(store):
-        results.append(result)
-        yield report
+def _reports(batch: Batch, store: Store, results: list[Result]) -> Generator[Report, None, None]:
+    with progress_bar(batch) as show_bar:
+        for result, report in batch.results(store):
+            results.append(result)
+            show_bar(False)
+            yield report
+            show_bar(True)
 
 
 def _markdown(store: Store, results: list[Result], redact: bool) -> Iterator[str]:

@@ -22,7 +22,8 @@ def _blocks(report: Report) -> Iterator[str]:
         downstream = (
             f" Downstream: {', '.join(map(words, report.downstream_types))}." if report.downstream_types else ""
         )
-        yield f"First visible at turn {report.first_visible_turn}.{downstream}"
+        where = place(report.first_visible_turn, report.first_failure_thread)
+        yield f"First visible at {markdown_text(where)}.{downstream}"
     yield from _list("How it spread", (_at(link.turn, link.thread, link.claim) for link in report.causal_chain))
     yield from _list("Evidence", map(_quoted, report.evidence))
     yield from _list("Context", map(_quoted, report.context))

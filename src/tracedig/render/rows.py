@@ -5,7 +5,7 @@ from collections import Counter
 from click import style
 
 from tracedig.render.safe import one_line
-from tracedig.render.wording import COLOURS, words
+from tracedig.render.wording import COLOURS, place, words
 from tracedig.report import Report, Spend
 
 FIXED_COLUMNS = 56
@@ -30,11 +30,14 @@ class ReportTable:
         if len(name) > self._name_width:
             name = "…" + name[1 - self._name_width :]
         verdict = style(f"{words(report.verdict):12}", fg=COLOURS[report.verdict])
-        position = f"{report.first_failure_turn or '-'}/{report.turns}"
+        # A child numbers its own turns, so they say nothing beside the main thread's length.
+        thread = report.first_failure_thread
+        position = f"{'child' if thread else report.first_failure_turn or '-'}/{report.turns}"
+        where = f"At {place(report.first_failure_turn or 0, thread)}: " if thread else ""
         kind = words(report.failure_type).replace("repeated ", "")
         lines = [f"{name:{self._name_width}} {verdict} {position:>10}  {report.confidence:.2f}  {kind}".rstrip()]
         if report.verdict != "no_failure":
-            lines.append(style("  " + one_line(report.root_cause, self._width - 2), dim=True))
+            lines.append(style("  " + one_line(where + report.root_cause, self._width - 2), dim=True))
         lines += [style("  " + one_line(f"warning: {w}", self._width - 2), fg="yellow") for w in report.warnings]
         return "\n".join(lines)
 
