@@ -22,6 +22,8 @@ SHORTEST_PIECE = GRAM + STRIDE - 1
 SHORTEST_DIVISIBLE_SECRET = 16
 # A search for a long literal can take quadratic time, so longer secrets are found by their pieces.
 LONGEST_LITERAL = 200
+# A quote that is cut inside a secret is known by this many bytes beside the secret.
+NEIGHBOURHOOD, MOST_SECRETS_IN_ONE = 8, 64
 
 
 class Redactor:
@@ -37,6 +39,7 @@ class Redactor:
         self._last_number = 0
         self._everywhere: set[bytes] = set()
         self._grams: dict[bytes, tuple[bytes, int]] = {}
+        self._ends, self._starts = _Cuts(), _Cuts()  # the second holds everything backwards
 
     def redact(self, value: T) -> T:
         """A copy of a string, or of a tree of structs, lists and dictionaries, with every secret replaced."""
@@ -51,7 +54,12 @@ class Redactor:
         if not self._everywhere and not any(found.values()):
             return value
         known = any_of([secret for secret in self._everywhere if len(secret) <= LONGEST_LITERAL])
-        hidden = {place: self._hide(place[0], spans, known) for place, spans in found.items()}
+        hidden = {place: self._hide(place[0], spans, known) for place, spans in found.items() if place[1] != "quote"}
+        for text, name in found:
+            if name == "quote":
+                whole = self._without_cut_secrets(text)
+                spans = found[text, name] if whole == text else find_secrets(to_bytes(whole), name)
+                hidden[text, name] = self._hide(whole, spans, known)
         redacted: T = _map_strings(value, lambda text, name: hidden[text, name])
         return redacted
 
@@ -85,10 +93,17 @@ class Redactor:
         data = to_bytes(text)
         parts, done = [], 0
         for start, end in _merged([*spans, *known(data)]):
-            parts += [self._hide_pieces(data[done:start]), self._placeholder(data[start:end])]
+            secret = data[start:end]
+            parts += [self._hide_pieces(data[done:start]), self._placeholder(secret)]
+            self._ends.note(data[max(start - NEIGHBOURHOOD, 0) : start], secret)
+            self._starts.note(data[end : end + NEIGHBOURHOOD][::-1], secret[::-1])
             done = end
         hidden = b"".join([*parts, self._hide_pieces(data[done:])])
         return text if hidden == data else to_text(hidden)
+
+    def _without_cut_secrets(self, quote: str) -> str:
+        """A part of a secret is in no redacted turn, under any placeholder, so a quote verifies only without it."""
+        return to_text(self._starts.trim(self._ends.trim(to_bytes(quote))[::-1])[::-1]) or quote
 
     def _hide_pieces(self, data: bytes) -> bytes:
         parts, done = [], 0
@@ -121,6 +136,25 @@ class Redactor:
                 self._placeholders[secret] = placeholder.encode()
                 self._originals[placeholder] = to_text(secret)
         return self._placeholders[secret]
+
+
+class _Cuts:
+    """Secrets by the text that leads up to them, to tell where a quote ends inside one."""
+
+    def __init__(self) -> None:
+        self._after: dict[bytes, set[bytes]] = {}
+
+    def note(self, before: bytes, secret: bytes) -> None:
+        if len(secrets := self._after.setdefault(before, set())) < MOST_SECRETS_IN_ONE:
+            secrets.add(secret)
+
+    def trim(self, quote: bytes) -> bytes:
+        for at in range(max(NEIGHBOURHOOD, len(quote) - LONGEST_VALUE), len(quote)):
+            if secrets := self._after.get(quote[at - NEIGHBOURHOOD : at]):
+                rest = quote[at:]
+                if rest not in secrets and any(secret.startswith(rest) for secret in secrets):
+                    return quote[:at]
+        return quote
 
 
 def _merged(spans: list[Span]) -> list[Span]:

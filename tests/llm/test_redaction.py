@@ -147,3 +147,11 @@ def test_a_very_long_secret_has_one_placeholder():
     secret = noise(1_000)
     assert Redactor().redact([f"saw {secret}.", f"token={secret}"]) == ["saw [REDACTED-1].", "token=[REDACTED-1]"]
     assert Redactor().redact("sk-" + "A1" * 500_000) == "[REDACTED-1]"
+
+
+@pytest.mark.parametrize("kept", range(1, len(KEY), 3))
+def test_a_quote_cut_inside_a_secret_is_still_in_its_redacted_turn(kept):
+    turn = f"the client was given {KEY} and then refused"
+    quotes = [Citation(1, f"client was given {KEY[:kept]}"), Citation(1, f"{KEY[-kept:]} and then"), Citation(1, turn)]
+    turn, quotes = Redactor().redact((turn, quotes))
+    assert [citation.quote for citation in quotes] == ["client was given ", " and then", turn]
