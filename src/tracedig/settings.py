@@ -50,7 +50,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def that_shape_reports(self) -> dict[str, Any]:
         """All but the settings that only decide how fast or how far a command goes."""
-        return {name: value for name, value in asdict(self).items() if name not in _PACING}
+        # The rules see the trace as it is, so for them redaction concerns only the exports.
+        shaping = self if self.model else replace(self, redact=True)
+        return {name: value for name, value in asdict(shaping).items() if name not in _PACING}
 
     def after(self, spent: Spend) -> "Settings":
         """With what is left of the budgets, which hold for a command and not for each of its batches."""

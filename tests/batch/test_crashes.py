@@ -119,7 +119,8 @@ def test_a_closed_pipe_ends_quietly():
 def test_a_full_disk_under_the_output_is_a_clear_error(examples, output):
     with open("/dev/full" if "--markdown" not in output else os.devnull, "w") as stdout:
         done = run("diagnose", examples, *output, stdout=stdout)
-    assert (done.returncode, done.stderr) == (2, "error: output: No space left on device\n")
+    where = "/dev/full: cannot be written" if "--markdown" in output else "output"
+    assert (done.returncode, done.stderr) == (2, f"error: {where}: No space left on device\n")
 
 
 def test_a_full_disk_under_the_store_is_a_clear_error_and_does_no_damage():

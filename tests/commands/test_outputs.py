@@ -62,6 +62,18 @@ def test_a_trace_is_never_overwritten(tracedig, examples, command):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("command", EXPORTS)
+def test_the_outcomes_are_never_overwritten(tracedig, examples, command):
+    Path("results.csv").write_text("slug-accents,pass\n")
+    assert tracedig(*command, "results.csv", "--outcomes", "./results.csv").exit_code == 2
+    assert Path("results.csv").read_text() == "slug-accents,pass\n"
+
+
+def test_an_experiment_of_the_rules_can_be_exported_either_way(tracedig, examples):
+    for choice in ("--redact", "--no-redact"):
+        assert tracedig("diagnose", examples, "--experiment", "monday", "--markdown", "-", choice).exit_code == 0
+
+
 @pytest.mark.parametrize("command", EXPORTS[1:])
 def test_a_dash_is_no_file_name(tracedig, examples, command):
     assert tracedig(*command, "-").exit_code == 2

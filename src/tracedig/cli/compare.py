@@ -56,8 +56,8 @@ class _Side:
 @json_option
 @click.option("--csv", "csv_path", type=FILE, help="Also write the comparison as CSV.")
 @click.option("--fail-on", type=click.Choice(["regression"]), help="Exit with 1 if the pass rate fell beyond chance.")
-@click.option("--before-outcomes", metavar="FILE", help="Like --outcomes, for BEFORE alone.")
-@click.option("--after-outcomes", metavar="FILE", help="Like --outcomes, for AFTER alone.")
+@click.option("--before-outcomes", metavar="FILE", is_eager=True, help="Like --outcomes, for BEFORE alone.")
+@click.option("--after-outcomes", metavar="FILE", is_eager=True, help="Like --outcomes, for AFTER alone.")
 @batch_options
 def compare(
     before: str,

@@ -33,6 +33,9 @@ class Target(click.Path):
         # In `--html runs/*.json`, the shell makes the first trace the value of the flag.
         if self.file_okay and target.is_file() and has_trace_extension(str(target)):
             raise UsageError(f"{target}: may be a trace, and {flag} would overwrite it; give {flag} a file of its own")
+        for name, path in ctx.params.items() if ctx else ():
+            if name.endswith("outcomes") and isinstance(path, str) and Path(path).resolve() == target.resolve():
+                raise UsageError(f"{target}: holds the outcomes, and {flag} would overwrite it")
         return super().convert(value, param, ctx)
 
 

@@ -18,7 +18,10 @@ AMOUNT.name = "number"
 
 paths_argument = click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
-outcomes_option = click.option("--outcomes", metavar="FILE", help="A CSV of trace,outcome, or a SWE-bench report.")
+# Eager, so that the options that name files to write can be checked against it.
+outcomes_option = click.option(
+    "--outcomes", metavar="FILE", is_eager=True, help="A CSV of trace,outcome, or a SWE-bench report."
+)
 store_option = click.option(
     "--store",
     metavar="DIR",
