@@ -16,14 +16,17 @@ _HOMES = {
     "Report": "report",
     "Trace": "trace",
     "TracedigError": "errors",
+    "align": "fleet.alignment",
     "benchmark": "bench.api",
     "compare": "fleet.comparison",
     "diagnose": "api",
+    "estimate": "api",
     "explain": "api",
     "find_patterns": "fleet.patterns",
     "investigate": "api",
     "label": "bench.api",
     "load": "api",
+    "playbook": "api",
     "sample": "bench.api",
     "to_json": "api",
     "to_markdown": "render.markdown",
@@ -36,9 +39,11 @@ __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from tracedig.api import diagnose as diagnose
+    from tracedig.api import estimate as estimate
     from tracedig.api import explain as explain
     from tracedig.api import investigate as investigate
     from tracedig.api import load as load
+    from tracedig.api import playbook as playbook
     from tracedig.api import to_json as to_json
     from tracedig.api import to_text as to_text
     from tracedig.api import write_html as write_html
@@ -49,6 +54,7 @@ if TYPE_CHECKING:
     from tracedig.errors import InputError as InputError
     from tracedig.errors import Paused as Paused
     from tracedig.errors import TracedigError as TracedigError
+    from tracedig.fleet.alignment import align as align
     from tracedig.fleet.comparison import compare as compare
     from tracedig.fleet.patterns import find_patterns as find_patterns
     from tracedig.fleet.triage import triage as triage

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -18,6 +18,10 @@ from tracedig.loading import Scan
 from tracedig.report import Report
 from tracedig.store import Store
 from tracedig.trace import Trace
+
+if TYPE_CHECKING:
+    from tracedig.batch.estimate import Estimate
+    from tracedig.fleet.playbook import Grouping
 
 AnyPath = str | os.PathLike[str]
 
@@ -92,6 +96,24 @@ def write_html(batch: Batch, path: AnyPath) -> None:
         if not results:
             raise InputError(", ".join(batch.paths), "no report to show")
         write_report(Path(path), store, results, redact=batch.settings.redact)
+
+
+def estimate(batch: Batch) -> "list[Estimate]":
+    """What a batch from `diagnose` would ask of its model, by run and stage. Nothing is sent."""
+    from tracedig.batch.estimate import estimate_batch
+
+    return list(estimate_batch(batch))
+
+
+def playbook(traces: Iterable[Trace], *, by: "Grouping | None" = None, redact: bool = True) -> str:
+    """The playbook that `tracedig patterns --out` writes, as Markdown."""
+    from tracedig.fleet.playbook import Playbook
+    from tracedig.render.playbook import playbook_markdown
+
+    totals = Playbook(by)
+    for trace in traces:
+        totals.study(trace, redact=redact)
+    return playbook_markdown(totals, files_refused=0, files_skipped=0)
 
 
 def to_text(trace: Trace, **options: Any) -> str:

@@ -221,3 +221,13 @@ def test_one_outcomes_file_is_matched_against_both_sides_of_a_comparison(tracedi
     )
     assert vague.exit_code == 2 and "matches 2 traces" in vague.stderr
     assert rows(exact.stdout)[0]["pass_rate"]["change"] > 0 and "no trace" not in exact.stderr
+
+
+def test_the_library_estimates_aligns_and_writes_the_playbook_as_the_commands_do(tracedig, examples):
+    estimates = library.estimate(library.diagnose(examples, model="relay:desk"))
+    printed = rows(tracedig("diagnose", examples, "--model", "relay:desk", "--dry-run", "--json").stdout)
+    assert [json.loads(library.to_json(estimate)) for estimate in estimates] == printed != []
+    tracedig("patterns", examples, "--out", "book")
+    assert library.playbook(library.load(examples)) == Path("book/playbook.md").read_text()
+    failed, passed = library.load(sorted(examples.glob("bike-*")))
+    assert library.align(failed, passed).parting.before.turn == 13

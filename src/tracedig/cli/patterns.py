@@ -14,14 +14,12 @@ from tracedig.cli.options import json_option, limit_options, outcomes_option, pa
 from tracedig.cli.output import console, finish, notice, print_json, report_input_problems
 from tracedig.config import resolve_settings
 from tracedig.files import replacing
-from tracedig.fleet.patterns import Occurrence, find_patterns
+from tracedig.fleet.patterns import Occurrence
 from tracedig.fleet.playbook import Grouping, Playbook
-from tracedig.fleet.recoveries import find_recoveries
 from tracedig.limits import Limits
 from tracedig.loading import Scan
 from tracedig.render.playbook import playbook_brief, playbook_markdown
 from tracedig.render.spreadsheet import csv_rows
-from tracedig.trace import Trace
 
 
 @click.command()
@@ -49,7 +47,8 @@ def patterns(
     traces = iter(scan)
     # Nothing is written until there is a trace, so that a mistyped path leaves an earlier playbook as it was.
     if first := next(traces, None):
-        _catalogue(_occurrences(chain([first], traces), playbook, hide_secrets), as_json, out, csv_path)
+        by_run = (playbook.study(trace, redact=hide_secrets) for trace in chain([first], traces))
+        _catalogue(chain.from_iterable(by_run), as_json, out, csv_path)
         if not as_json:
             console().print(playbook_brief(playbook))
         if out:
@@ -60,18 +59,6 @@ def patterns(
         notice(f"error: {' '.join(paths)}: no traces found")
     report_input_problems(scan.refused, [*scan.warnings, *playbook.warnings()])
     finish(read_any=first is not None, incomplete=bool(scan.refused))
-
-
-def _occurrences(traces: Iterator[Trace], playbook: Playbook, hide_secrets: bool) -> Iterator[Occurrence]:
-    for trace in traces:
-        occurrences, recoveries = find_patterns(trace), list(find_recoveries(trace))
-        if hide_secrets:
-            from tracedig.redaction import Redactor
-
-            # With the trace beside them, a secret is recognised even where a summary cuts through it.
-            _, occurrences, recoveries = Redactor().redact((trace, occurrences, recoveries))
-        playbook.add(trace, occurrences, recoveries)
-        yield from occurrences
 
 
 def _catalogue(occurrences: Iterator[Occurrence], as_json: bool, out: Path | None, csv_path: Path | None) -> None:

@@ -7,9 +7,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from tracedig.fleet.patterns import Occurrence
+from tracedig.fleet.patterns import Occurrence, find_patterns
 from tracedig.fleet.patterns.occurrence import PATTERNS, Pattern, Result
-from tracedig.fleet.recoveries import Recovery
+from tracedig.fleet.recoveries import Recovery, find_recoveries
 from tracedig.trace import Outcome, Trace
 
 Grouping = Literal["model", "format", "week"]
@@ -65,6 +65,17 @@ class Playbook:
         self.coverage: Counter[str] = Counter()
         self.examples: dict[Pattern, list[Occurrence]] = defaultdict(list)
         self._errors: dict[str, CommonError] = defaultdict(CommonError)
+
+    def study(self, trace: Trace, *, redact: bool) -> list[Occurrence]:
+        """Add a run, and return its occurrences."""
+        occurrences, recoveries = find_patterns(trace), list(find_recoveries(trace))
+        if redact:
+            from tracedig.redaction import Redactor
+
+            # With the trace beside them, a secret is recognised even where a summary cuts through it.
+            _, occurrences, recoveries = Redactor().redact((trace, occurrences, recoveries))
+        self.add(trace, occurrences, recoveries)
+        return occurrences
 
     def add(self, trace: Trace, occurrences: list[Occurrence], recoveries: Iterable[Recovery]) -> None:
         self.overall.add(trace, occurrences)

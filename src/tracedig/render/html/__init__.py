@@ -21,7 +21,9 @@ def write_report(target: Path, store: Store, results: list[Result], *, redact: b
         for number, result in enumerate(results):
             trace, investigation = store.trace(result.investigation), store.investigation(result.investigation)
             if redact:
-                trace, investigation = Redactor().redact((trace, investigation))
+                # The trace first and alone, so that its placeholders are those that a model was shown.
+                redactor = Redactor()
+                trace, investigation = redactor.redact(trace), redactor.redact(investigation)
             file.write(data_block(f"run-{number}", run_data(trace, investigation, exported=investigation.report)))
             runs.add(names.take(investigation.report.trace_id), investigation.report)
             if len(results) > 1:
