@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Any, Unpack
 
 from tracedig.formats.builder import Details, TraceBuilder, sample
+from tracedig.formats.parts import ID_FIELDS, NAME_FIELDS, call_part, result_part
 from tracedig.formats.text_calls import TextCall, find_calls, find_results
-from tracedig.formats.values import as_dict, as_id, as_int, as_list, as_str, as_text, decoded, first
+from tracedig.formats.values import as_dict, as_id, as_int, as_list, as_str, as_text, decoded, dicts, first
 from tracedig.trace import Event, Role, Status
 
 MEDIA_BLOCKS = frozenset(
@@ -32,6 +33,8 @@ OUTPUT_FIELDS = ("stdout", "stderr", "output", "text", "content", "error_message
 MOST_WARNINGS = 20
 RECENT_EVENTS = 50
 THINKING = re.compile(r"\s*<(think|thinking)>")
+# Some chat templates put the opening tag in the prompt, so that the reply has only the closing one.
+LONE_THINKING_END = re.compile(r"^</think>$|</think>(?=\s{0,8}<tool_call>)", re.MULTILINE)
 
 
 def add_content(
@@ -154,9 +157,14 @@ def _is_block(value: Any) -> bool:
 
 
 def _without_thinking(builder: TraceBuilder, text: str, details: Details) -> str:
-    if not (opener := THINKING.match(text)):
+    if "</think" not in text:
         return text
-    thought, closer, rest = text[opener.end() :].partition(f"</{opener[1]}>")
+    if opener := THINKING.match(text):
+        thought, closer, rest = text[opener.end() :].partition(f"</{opener[1]}>")
+    elif (end := LONE_THINKING_END.search(text)) and "<think>" not in text[: end.start()]:
+        thought, closer, rest = text[: end.start()], end[0], text[end.end() :]
+    else:
+        return text
     if not closer:
         return text
     if thought.strip():
@@ -183,11 +191,32 @@ def _add_block(builder: TraceBuilder, role: Role, block: dict[str, Any], embedde
         builder.text("harness", as_str(block.get("content")), **details).marker = "compaction"
     elif kind in MEDIA_BLOCKS:
         builder.text(role, "", **details)
+    elif call := call_part(block):
+        body = as_dict(call.get("function")) or call
+        arguments = first(body, "arguments", "args", "input")
+        add_call(builder, first(body, *NAME_FIELDS), arguments, first(call, *ID_FIELDS), **details)
+    elif result := result_part(block):
+        _add_result_part(builder, result, details)
     else:
         warning = f"content blocks of type {sample(kind)} are not known and were kept as text"
         if len(given := builder.trace.coverage.warnings) < MOST_WARNINGS and warning not in given:
             builder.warn(warning)
         builder.text(role, as_text(block), **details)
+
+
+def _add_result_part(builder: TraceBuilder, part: dict[str, Any], details: Details) -> None:
+    """A result as Gemini, Bedrock or the Vercel AI SDK writes it."""
+    content = first(part, "content", "response", "result", "output")
+    fields = as_dict(content)
+    failed = part.get("status") == "error" or part.get("isError") is True or bool(fields.get("error"))
+    if fields.keys() == {"type", "value"}:
+        failed, content = failed or as_str(fields["type"]).startswith("error"), fields["value"]
+    elif fields.keys() in ({"output"}, {"error"}, {"result"}):
+        [content] = fields.values()
+    elif blocks := dicts(content):
+        content = [as_text(first(block, "text", "json") or block) for block in blocks]
+    call_id, tool = first(part, *ID_FIELDS), first(part, *NAME_FIELDS)
+    add_result(builder, content, call_id=call_id, tool=tool, status=flagged(failed), **details)
 
 
 def _add_result_block(builder: TraceBuilder, block: dict[str, Any], details: Details) -> None:

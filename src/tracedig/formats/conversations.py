@@ -31,7 +31,17 @@ from tracedig.formats.values import (
 from tracedig.trace import StoppedBy, Trace
 
 SNIFFED = 20
-LIST_KEYS = ("messages", "traj", "trajectory", "conversations", "conversation", "history", "transcript", "items")
+LIST_KEYS: tuple[str, ...] = (
+    "messages",
+    "traj",
+    "trajectory",
+    "conversations",
+    "conversation",
+    "history",
+    "transcript",
+    "items",
+)
+LIST_KEYS += ("contents", "chat_history", "message_history")
 REQUEST_KEYS = ("request", "responses_create_params", "body", "kwargs")
 OUTCOME_KEYS = ("reward", "resolved", "success", "passed", "is_correct", "correct", "outcome")
 STOPPED_BY: dict[str, StoppedBy] = {
@@ -70,8 +80,9 @@ def opening_exchanges(value: Any) -> list[Exchange]:
     """Enough of a value to tell whose it is; nothing unless it is one run or a log of requests."""
     if not isinstance(value, list) or _is_conversation(value):
         return [exchange] if (exchange := _exchange(value)) else []
-    found = [exchange for record in value[:SNIFFED] if (exchange := _exchange(record)) and exchange.is_logged]
-    return found if 2 * len(found) >= len(value[:SNIFFED]) else []
+    exchanges = [exchange for record in value[:SNIFFED] if (exchange := _exchange(record))]
+    found = [exchange for exchange in exchanges if exchange.is_logged]
+    return found if 2 * len(found) >= len(exchanges) else []
 
 
 def read_runs(value: Any, format_name: str) -> Iterator[Trace]:
@@ -121,6 +132,8 @@ def _response(record: dict[str, Any]) -> dict[str, Any]:
 
 def _reply(response: dict[str, Any]) -> list[Any]:
     if message := dig(response, "choices", 0, "message"):
+        return [message]
+    if is_message(message := dig(response, "candidates", 0, "content")):
         return [message]
     if response.get("type") == "message" and is_message(response):
         return [{key: value for key, value in response.items() if key != "usage"}]

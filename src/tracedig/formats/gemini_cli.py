@@ -27,7 +27,7 @@ def sniff(value: Any) -> bool:
     if isinstance(value, dict):
         return _is_header(value) and isinstance(value.get("messages"), list)
     return any(
-        (_is_header(line) and "messages" not in line) or (line.get("type") == "gemini" and "id" in line)
+        (_is_header(line) and line.get("messages") is None) or (line.get("type") == "gemini" and "id" in line)
         for line in dicts(as_list(value)[:SNIFFED])
     )
 
@@ -44,7 +44,7 @@ def read(value: Any, origin: Origin) -> Iterator[Trace]:
 
 
 def _is_header(record: dict[str, Any]) -> bool:
-    return "projectHash" in record and "sessionId" in record
+    return record.get("projectHash") is not None and record.get("sessionId") is not None
 
 
 def _session_id(value: Any) -> str:
@@ -67,7 +67,7 @@ def _messages(builder: TraceBuilder, value: Any) -> list[Any]:
     while pending:
         record = pending.pop()
         fields = as_dict(record)
-        if _is_header(fields) or "$set" in fields or "$rewindTo" in fields:
+        if _is_header(fields) or first(fields, "$set", "$rewindTo") is not None:
             builder.skip("control line")
             pending += reversed(as_list(dig(fields, "$set", "messages") or fields.get("messages")))
             continue
@@ -127,7 +127,9 @@ def _add_result(builder: TraceBuilder, call: dict[str, Any]) -> None:
     state = call.get("status")
     if not responses and state not in ("error", "cancelled"):
         return
-    content = [first(response, "error", "output", "text") or response for response in responses]
+    content = [
+        response if (own := first(response, "error", "output", "text")) is None else own for response in responses
+    ]
     content = [piece for piece in content if not dig(piece, "inlineData")] or [as_str(call.get("resultDisplay"))]
     result = add_result(builder, content, call_id=call.get("id"), time=epoch(call.get("timestamp")))
     if state in ("error", "cancelled") or any(dig(response, "error") for response in responses):

@@ -19,6 +19,7 @@ CALLER_RUNS = frozenset(
         "tool_search_call",
     ]
 )
+COMPACTIONS = ("compaction", "compaction_summary")
 SHELLS = ("bash", "sh", "zsh", "dash", "pwsh", "powershell", "powershell.exe")
 
 
@@ -31,7 +32,7 @@ def is_output(item: dict[str, Any]) -> bool:
 
 
 def is_item(item: dict[str, Any]) -> bool:
-    return "type" in item and (is_call(item) or is_output(item) or item["type"] in ("reasoning", "compaction"))
+    return "type" in item and (is_call(item) or is_output(item) or item["type"] in ("reasoning", *COMPACTIONS))
 
 
 def add_item(builder: TraceBuilder, item: dict[str, Any], **details: Unpack[Details]) -> None:
@@ -45,7 +46,7 @@ def add_item(builder: TraceBuilder, item: dict[str, Any], **details: Unpack[Deta
             output = [as_str(dig(part, key)) for part in as_list(output) for key in ("stdout", "stderr")]
         status = flagged(item.get("status") == "failed")
         add_result(builder, output, call_id=first(item, "call_id", "id"), status=status, exit_code=exit_code, **details)
-    elif item.get("type") == "compaction":
+    elif item.get("type") in COMPACTIONS:
         builder.text("harness", "", **details).marker = "compaction"
     else:
         for thought in strings_of(item.get("summary")) + strings_of(item.get("content")):

@@ -1,17 +1,31 @@
 """JSON and text as programs really write them, made safe to encode, store and print."""
 
 import json
+import math
 import re
 from typing import Any
 
 import msgspec
 
+_MOST_DIGITS = 4000
 _decode = msgspec.json.Decoder().decode
 _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 # Escaped backslashes and whole pairs are matched too, so that only a true lone half reaches the group.
 _SURROGATE_ESCAPE = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.I)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_ASCII = re.compile("[^\x00-\x7f\ufffd]")
+
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
+
+
+def _whole(text: str) -> int | str:
+    """Python refuses to convert thousands of digits, so they stay text."""
+    return int(text) if len(text) <= _MOST_DIGITS else text
+
+
+LOOSE_DECODER = json.JSONDecoder(strict=False, parse_constant=_finite, parse_float=_finite, parse_int=_whole)
 
 
 def parse_json(data: str | bytes) -> Any:
@@ -21,7 +35,7 @@ def parse_json(data: str | bytes) -> Any:
     except (msgspec.MsgspecError, UnicodeError):
         text = clean(data) if isinstance(data, str) else decode_text(data)
     text = _SURROGATE_ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text.lstrip("\ufeff"))
-    return json.loads(text, strict=False, parse_constant=lambda _: None)
+    return LOOSE_DECODER.decode(text)
 
 
 def decode_text(data: bytes) -> str:

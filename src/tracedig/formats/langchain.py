@@ -58,6 +58,8 @@ def _runs(records: list[Any]) -> list[list[Any]]:
         opening = langchain_fields(dig(_state_messages(record), 0))
         if opening and opening["role"] in ("human", "system"):
             key = as_id(opening.get("id")) or as_id(dig(record, "config", "configurable", "thread_id"))
+            if key and (run_name := [dig(record, name) for name in ("task_id", "trial")]) != [None, None]:
+                key += str(run_name)  # a data set may number the messages of every run from 1
             earlier = _state_messages(current[-1]) if current else []
             messages = _state_messages(record)
             extends = earlier and len(messages) > len(earlier) and messages[: len(earlier)] == earlier

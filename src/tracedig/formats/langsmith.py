@@ -91,7 +91,8 @@ def _add_run(builder: TraceBuilder, records: list[dict[str, Any]]) -> None:
 
 def _span(run: dict[str, Any], kind: SpanKind) -> Span:
     outputs, metadata = run.get("outputs"), dig(run, "extra", "metadata")
-    if kind == "tool" and set(as_dict(outputs)) == {"output"}:
+    filled = {key for key, value in as_dict(outputs).items() if value is not None}
+    if kind == "tool" and "output" in as_dict(outputs) and filled <= {"output"}:
         outputs = as_dict(outputs)["output"]
         outputs = "" if outputs is None else outputs
     counted = (

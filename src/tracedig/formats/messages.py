@@ -5,6 +5,7 @@ from typing import Any, Unpack
 from tracedig.formats.builder import Details, TraceBuilder
 from tracedig.formats.content import add_call, add_content, add_result, flagged, strings_of
 from tracedig.formats.items import add_item, is_call, is_item
+from tracedig.formats.parts import call_part, result_part
 from tracedig.formats.text_calls import find_results
 from tracedig.formats.values import as_dict, as_int, as_list, as_str, decoded, dicts, dig, epoch, first, usage_of
 from tracedig.trace import Role
@@ -18,6 +19,8 @@ ROLES: dict[str, Role] = {
 CONTENT_KEYS = ("content", "value", "text", "parts")
 CALL_KEYS = ("tool_calls", "function_call")
 BODY_KEYS = frozenset(CONTENT_KEYS + CALL_KEYS)
+# All that is left of a message with no content when null fields are not written.
+BARE_KEYS = frozenset(("role", "name", "tool_call_id"))
 BOOKKEEPING_ITEMS = ("mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "item_reference")
 
 
@@ -29,13 +32,19 @@ def is_message(message: Any) -> bool:
     """Whether `add_message` would understand this."""
     if not isinstance(message, dict):
         return False
-    return is_item(message) or (role_of(message) is not None and not BODY_KEYS.isdisjoint(message))
+    if is_item(message):
+        return True
+    return role_of(message) is not None and (not BODY_KEYS.isdisjoint(message) or _is_empty_result(message))
+
+
+def _is_empty_result(message: dict[str, Any]) -> bool:
+    return "tool_call_id" in message and message.keys() <= BARE_KEYS
 
 
 def has_native_calls(message: Any) -> bool:
     fields = as_dict(message)
-    blocks = dicts(fields.get("content"))
-    return any(fields.get(k) for k in CALL_KEYS) or is_call(fields) or any(b.get("type") == "tool_use" for b in blocks)
+    blocks = dicts(fields.get("content") or fields.get("parts"))
+    return any(fields.get(key) for key in CALL_KEYS) or is_call(fields) or any(map(call_part, blocks))
 
 
 def add_messages(builder: TraceBuilder, messages: list[Any]) -> None:
@@ -44,7 +53,7 @@ def add_messages(builder: TraceBuilder, messages: list[Any]) -> None:
     for index, message in enumerate(messages):
         builder.next_turn()
         embedded = not native or _answers_in_text(dig(messages, index + 1)) or _answers_in_text(message)
-        if add_message(builder, message, embedded=embedded):
+        if add_message(builder, message, embedded=embedded) or _add_response(builder, message, embedded):
             builder.read()
         elif dig(message, "type") in BOOKKEEPING_ITEMS:
             builder.skip("bookkeeping")
@@ -78,6 +87,12 @@ def add_message(builder: TraceBuilder, message: Any, *, embedded: bool = True, *
     if usage:
         events[start].usage = usage
     return True
+
+
+def _add_response(builder: TraceBuilder, response: Any, embedded: bool) -> bool:
+    """Some logs keep the API's whole response where its message belongs."""
+    usage, time = usage_of(dig(response, "usage")), epoch(dig(response, "created"))
+    return add_message(builder, dig(response, "choices", 0, "message"), embedded=embedded, usage=usage, time=time)
 
 
 def _answers_in_text(message: Any) -> bool:
@@ -127,10 +142,14 @@ def _add_agent_message(builder: TraceBuilder, message: dict[str, Any], embedded:
             add_call(builder, first(body, "name", "function"), arguments, call_id, **details)
 
 
+def _holds_result(block: dict[str, Any]) -> bool:
+    return block.get("type") in ("tool_result", "tool-result", None) and result_part(block) is not None
+
+
 def _add_tool_message(builder: TraceBuilder, message: dict[str, Any], details: Details) -> None:
     content = first(message, *CONTENT_KEYS)
     call_id = first(message, "tool_call_id", "call_id") or dig(message, "tool_call_ids", 0)
-    if any(block.get("type") == "tool_result" for block in dicts(content)):
+    if any(map(_holds_result, dicts(content))):
         add_content(builder, "tool", content, **details)
     elif not call_id and (results := find_results(as_str(content))):
         for result in results:
@@ -141,7 +160,7 @@ def _add_tool_message(builder: TraceBuilder, message: dict[str, Any], details: D
             builder,
             content or (message.get("error") if isinstance(message.get("error"), str) else content),
             call_id=call_id,
-            tool=message.get("name"),
+            tool=first(message, "name", "tool_name"),
             status=flagged(failed),
             exit_code=as_int(first(message, "exit_code", "returncode")),
             **details,

@@ -29,7 +29,7 @@ def is_event(record: Any) -> bool:
     if not isinstance(record, dict) or not ("source" in record or "message" in record):
         return False
     is_action = isinstance(record.get("action"), str) and isinstance(record.get("args"), dict)
-    return is_action or (isinstance(record.get("observation"), str) and "extras" in record)
+    return is_action or (isinstance(record.get("observation"), str) and ("extras" in record or "cause" in record))
 
 
 def stopped_by(state: str, reason: str) -> StoppedBy | None:

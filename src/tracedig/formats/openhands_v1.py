@@ -6,8 +6,8 @@ from tracedig.formats.builder import Details, TraceBuilder
 from tracedig.formats.content import add_call, add_content, add_result, flagged, strings_of
 from tracedig.formats.openhands_v0 import stopped_by
 from tracedig.formats.usage import total_usage
-from tracedig.formats.values import as_dict, as_id, as_int, as_str, dicts, dig, epoch, first, usage_of
-from tracedig.trace import Marker
+from tracedig.formats.values import as_dict, as_id, as_int, as_str, as_text, dicts, dig, epoch, first, usage_of
+from tracedig.trace import Event, Marker
 
 PROMPTS = ("SystemPromptEvent", "SystemPromptUpdateEvent")
 ANSWERS = ("ObservationEvent", "AgentErrorEvent", "UserRejectObservation")
@@ -44,7 +44,8 @@ class Events:
         self._open_response: str | None = None
         self._reply_starts: dict[str, int] = {}
         self._stats: Any = None
-        self._external_calls: set[str | None] = set()
+        self._external_calls: dict[str | None, Event] = {}
+        self._external_results: set[str | None] = set()
         self._failure = ""
 
     def add(self, event: dict[str, Any]) -> None:
@@ -144,10 +145,18 @@ class Events:
     def _add_external_call(self, event: dict[str, Any], details: Details) -> None:
         """Another agent's call is reported again each time that its status changes."""
         builder, call_id = self._builder, as_id(event.get("tool_call_id"))
-        if call_id is None or call_id not in self._external_calls:
-            self._external_calls.add(call_id)
-            add_call(builder, first(event, "tool_kind", "title"), event.get("raw_input"), call_id, **details)
-        if event.get("status") not in ("pending", "in_progress"):
+        running, given = event.get("status") in ("pending", "in_progress"), event.get("raw_input")
+        if call_id in self._external_results and call_id is not None and not running:
+            return
+        if call_id is None or call_id not in self._external_calls or call_id in self._external_results:
+            self._external_results.discard(call_id)
+            name = first(event, "tool_kind", "title")
+            self._external_calls[call_id] = add_call(builder, name, given, call_id, **details)
+        elif as_dict(given):  # the first report often comes before the input is complete
+            call = self._external_calls[call_id]
+            call.arguments, call.text = given, as_text(given)
+        if not running:
+            self._external_results.add(call_id)
             failed = event.get("is_error") is True or event.get("status") == "failed"
             output = first(event, "raw_output", "content")
             add_result(builder, output, call_id=call_id, status=flagged(failed), **details)

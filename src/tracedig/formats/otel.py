@@ -7,10 +7,10 @@ from typing import Any
 from tracedig.errors import NotATrace
 from tracedig.formats.builder import TraceBuilder
 from tracedig.formats.origin import Origin
-from tracedig.formats.spans.attributes import Attributes, SpanEvent, error_of, interpret, is_about_a_model
+from tracedig.formats.spans.attributes import KINDS, Attributes, SpanEvent, error_of, interpret, is_about_a_model
 from tracedig.formats.spans.merge import add_spans, traces_of
 from tracedig.formats.spans.tree import Span
-from tracedig.formats.values import as_dict, as_float, as_id, as_str, decoded, dicts, dig, epoch, first
+from tracedig.formats.values import as_dict, as_float, as_id, as_list, as_str, decoded, dicts, dig, epoch, first
 from tracedig.trace import Trace
 
 SNIFFED_RECORDS = 20
@@ -24,6 +24,7 @@ LISTS = (
 )
 SPAN_ID = ("spanId", "span_id", "spanID", "context.span_id")
 START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
+ATTRIBUTES = ("attributes", "tags", "span_attributes")
 SCALAR_TAGS = ("stringValue", "intValue", "doubleValue", "boolValue", "bytesValue")
 
 
@@ -59,17 +60,29 @@ def _records(value: Any, depth: int = 0) -> Iterator[Any]:
     elif isinstance(value, list):
         for item in value:
             yield from [item] if item == [] else _records(item, depth + 1)
-    elif not _is_span(value) and (keys := [k for k in LISTS if isinstance(as_dict(value).get(k), list | dict)]):
+    elif _is_span(value):
+        yield from _with_descendants(value)
+    elif keys := [k for k in LISTS if isinstance(as_dict(value).get(k), list | dict)]:
         for key in keys:
             yield from _records(value[key], depth + 1)
     elif not (as_dict(value) and value.keys() <= {"resource", "scope", "schemaUrl"}):
         yield value
 
 
+def _with_descendants(span: dict[str, Any]) -> Iterator[Any]:
+    """Some viewers export a tree, whose children need not name their parent or their trace."""
+    pending: list[Any] = [span]
+    while pending:
+        yield (record := pending.pop())
+        if children := as_list(first(record, "child_spans", "children")):
+            links = {"parent_span_id": _span_id(record), "trace_id": _trace_id(record)}
+            pending += [links | child if isinstance(child, dict) else child for child in reversed(children)]
+
+
 def _is_span(record: Any) -> bool:
-    if not isinstance(record, dict) or not ("name" in record or "operationName" in record):
+    if not isinstance(record, dict) or not ("name" in record or "operationName" in record or "span_name" in record):
         return False
-    return _span_id(record) is not None and any(key in record for key in (*START, "attributes", "tags"))
+    return _span_id(record) is not None and any(key in record for key in (*START, *ATTRIBUTES))
 
 
 def _is_log(record: Any) -> bool:
@@ -114,7 +127,9 @@ def _span(record: dict[str, Any], logs: list[SpanEvent]) -> Span:
         or first(first(record, "parent", "parentSpanContext"), *SPAN_ID)
         or dig(record, "references", 0, "spanID")
     )
-    span = Span(_span_id(record), _identifier(parent), "other", as_str(first(record, "name", "operationName")))
+    span = Span(
+        _span_id(record), _identifier(parent), "other", as_str(first(record, "name", "operationName", "span_name"))
+    )
     span.start = _time(first(record, *START, "timestamp"))
     span.end = _time(first(record, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
     if span.end is None and span.start and (microseconds := as_float(record.get("duration"))) is not None:
@@ -140,12 +155,15 @@ def _event(record: dict[str, Any]) -> SpanEvent:
 def _attributes(record: dict[str, Any]) -> Attributes:
     """One flat mapping with dotted keys, however the exporter nested them."""
     columns = {key.removeprefix("attributes."): value for key, value in record.items() if key.startswith("attributes.")}
-    if kind := record.get("span_kind"):
+    # Phoenix keeps the OpenInference kind here, and other exporters OpenTelemetry's own, such as INTERNAL.
+    if (kind := as_str(record.get("span_kind"))).lower() in KINDS:
         columns["openinference.span.kind"] = kind
     flat: Attributes = {}
-    pending = [*columns.items(), *_pairs(decoded(first(record, "attributes", "tags"))).items()]
+    pending = [*columns.items(), *_pairs(decoded(first(record, *ATTRIBUTES))).items()]
     while pending:
         key, value = pending.pop()
+        if value is None:
+            continue
         flat[key] = value
         if isinstance(value, dict) or (
             key.endswith(("_messages", "tool_calls", "contents")) and isinstance(value, list)
@@ -162,7 +180,12 @@ def _pairs(value: Any) -> Attributes:
 
 
 def _untagged(value: Any) -> Any:
-    if not isinstance(value, dict) or len(value) > 1:
+    if not isinstance(value, dict):
+        return value
+    # A table's export has every tag, all but one of them null.
+    if len(value) > 1 and len(filled := {k: v for k, v in value.items() if v is not None}) <= 1:
+        value = filled if all(key.endswith(("Value", "_value")) for key in value) else value
+    if len(value) > 1:
         return value
     tag, inner = next(iter(value.items()), ("stringValue", None))
     tag = tag.replace("_value", "Value")

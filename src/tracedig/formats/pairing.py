@@ -2,15 +2,19 @@
 
 from collections import defaultdict, deque
 from collections.abc import Container
+from itertools import islice
 
 from tracedig.trace import Event
+
+_SEARCHED_BY_NAME = 50
 
 
 def pair_calls(events: list[Event], no_result_expected: Container[int]) -> None:
     """Set `pair` on both sides, leaving alone what the reader has paired itself.
 
     Ids repeat, so a result takes the nearest earlier turn with an unanswered call of its id, and the first such call
-    in it. Without an id it takes the first unanswered call of its thread's latest calling turn.
+    in it. Without an id it takes the first unanswered call of its thread's latest calling turn, if it can, of the tool
+    that it names.
     """
     by_id: defaultdict[tuple[str | None, str], list[list[int]]] = defaultdict(list)
     latest: defaultdict[str | None, _Turn] = defaultdict(_Turn)
@@ -24,7 +28,7 @@ def pair_calls(events: list[Event], no_result_expected: Container[int]) -> None:
         elif event.kind == "result":
             found = _take_by_id(events, by_id[event.thread, event.call_id]) if event.call_id else None
             if found is None:
-                found = latest[event.thread].take(events, only_without_id=bool(event.call_id))
+                found = latest[event.thread].take(events, event.tool, only_without_id=bool(event.call_id))
             if found is not None:
                 events[found].pair, event.pair = index, found
                 event.tool = event.tool or events[found].tool
@@ -45,12 +49,14 @@ class _Turn:
             self._others.clear()
         (self._expecting if expects_result else self._others).append(index)
 
-    def take(self, events: list[Event], *, only_without_id: bool) -> int | None:
+    def take(self, events: list[Event], tool: str | None, *, only_without_id: bool) -> int | None:
         for calls in (self._expecting, self._others):
             while calls and events[calls[0]].pair is not None:
                 calls.popleft()
             if calls:
-                return None if only_without_id and events[calls[0]].call_id else calls.popleft()
+                waiting = (index for index in islice(calls, _SEARCHED_BY_NAME) if events[index].pair is None)
+                found = next((index for index in waiting if events[index].tool == tool), calls[0])
+                return None if only_without_id and events[found].call_id else found
         return None
 
 

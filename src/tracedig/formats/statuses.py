@@ -16,10 +16,11 @@ _TRAILING_EXIT_CODE = re.compile(rf"[\[(]?(?:(?:the )?(?:command|process) (?:\w+
 # How a tool or its harness begins a refusal.
 _REFUSAL = re.compile(
     r"""\s*(?:
-      (?:(?:[A-Z]\w{0,20}\ )?\w{0,40}(?:Error|Exception)|error|ERROR|fatal|FATAL|Failed|FAILED)(?::|\ -|\(|!|\s*$)
+      "?(?:(?:[A-Z]\w{0,20}\ )?[\w.]{0,60}(?:Error|Exception)|error|ERROR|fatal|FATAL|Failed|FAILED)(?::|\ -|\(|!|\s*$)
+    | [A-Z]\w{0,20}\ error(?::|\ -\d) | \[(?:ERROR|Error|error)\] | \([\w.]{1,60}Error\)
     | (?:Error|Failed|Unable|Could\ not|Cannot)\ (?:to|in|during|executing|calling|running|while|when|find|open|read)\b
     | <tool_use_error> | <error> | An\ (?:unexpected\ )?error\ (?:has\ )?occurred
-    | \{\s*["'](?:error["']:\s*(?!null|None|false|False|""|''|\s)|status["']:\s*["'](?:error|fail)
+    | \{\s*["'](?:error["']:\s*(?!null|None|false|False|0[,}]|""|''|\[\]|\{\}|\s)|status["']:\s*["'](?:error|fail)
                 |(?:success|ok)["']:\s*[Ff]alse)
     | (?:File|Directory|Path|Tool|Command)\ (?:\S{1,300}\ )?(?:not\ found|does\ not\ exist|is\ not\ available)
     | No\ such\ file | Permission\ denied | Unknown\ (?:tool|action|command|function) | Invalid\ (?:\w+\ )?\w+[:.!]
@@ -91,7 +92,7 @@ def _from_text(text: str, call: Event | None, effect: Effect | None) -> Status:
         return _from_output(text, call)
     start = text[:_EDGE]
     if call.command is None:
-        failed = bool(_REFUSAL.match(start))
+        failed = bool(_REFUSAL.match(start)) or (not call.paths and start.startswith("Traceback (most recent"))
     elif not (effect and effect.from_shell):
         failed = bool(_REFUSAL.match(start)) or start.startswith(_USAGE)
     else:

@@ -11,7 +11,19 @@ from tracedig.formats.jsontext import embedded_object
 from tracedig.formats.messages import add_message
 from tracedig.formats.origin import Origin
 from tracedig.formats.swe_commands import add_action
-from tracedig.formats.values import as_dict, as_float, as_id, as_int, as_list, as_str, as_text, dicts, dig, outcome_of
+from tracedig.formats.values import (
+    as_dict,
+    as_float,
+    as_id,
+    as_int,
+    as_list,
+    as_str,
+    as_text,
+    decoded,
+    dicts,
+    dig,
+    outcome_of,
+)
 from tracedig.trace import Reference, StoppedBy, Trace, Usage
 
 _FENCE = re.compile(r"\n```(\S*+)[ \t\r]*+(?=\n|\Z)")
@@ -25,10 +37,15 @@ _LIMIT_WORDS = ("cost", "context", "limit", "time")
 def sniff(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    if steps := dicts(as_list(value.get("trajectory"))[:5]):
+    if steps := dicts(_steps(value)[:5]):
         return any(_is_step(step) or step.get("role") == "ai" or "system_prompt" in step for step in steps)
     messages = dicts(as_list(value.get("history"))[:5])
     return any("role" in m and ("agent" in m or "message_type" in m or "thought" in m) for m in messages)
+
+
+def _steps(run: dict[str, Any]) -> list[Any]:
+    """A table may hold the list as JSON text."""
+    return as_list(decoded(run.get("trajectory")))
 
 
 def _is_step(step: Any) -> bool:
@@ -36,7 +53,7 @@ def _is_step(step: Any) -> bool:
 
 
 def read(value: Any, origin: Origin) -> Iterator[Trace]:
-    session, steps = _Session(), as_list(value.get("trajectory"))
+    session, steps = _Session(), _steps(value)
     trace, info = session.builder.trace, as_dict(value.get("info"))
     if any(map(_is_step, steps[:5])):
         session.add_steps(steps)

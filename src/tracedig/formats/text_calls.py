@@ -27,15 +27,19 @@ class TextResult(NamedTuple):
 OPENER = re.compile(
     r"(?P<wrapper><tool_call>\s{0,40}|<function_calls>\s{0,40})?"
     r"(?:<function=(?P<function>[\w.:/-]{1,200})>|<invoke name=\"(?P<invoke>[\w.:/-]{1,200})\">)"
-    r"|(?P<hermes><tool_call>)\s{0,40}(?=\{)"
-    r"|^Action(?: \d{1,6})?: {0,4}(?:"
-    r"(?P<bracketed>[\w.-]{1,100})\[(?=[^\n]*\])"
+    r"|(?P<hermes><tool_call>)\s{0,40}(?:```(?:json)?\s{0,40})?(?:\[\s{0,40})?(?=\{)"
+    r"|^ {0,4}Action(?: \d{1,6})?: {0,4}(?:"
+    r"(?P<bracketed>[\w.-]{1,100}(?: [A-Z]\w{0,30})?)\[(?=[^\n]*\])"
     r"|(?P<named>[^\n]{1,100})\n\s{0,8}Action(?: \d{1,6})? Input: {0,4}"
     r"|(?P<blob>)\s{0,8}(?:```(?:json)?\s{0,8})?(?=\{))",
     re.MULTILINE,
 )
 PARAMETER = re.compile(r"\s*<parameter(?:=| name=\")([^<>\"\n]{1,200})\"?>")
 CLOSERS = re.compile(r"(?:\s*(?:</function_calls>|</function>?|</invoke>|</tool_call>)){0,3}")
+NEXT_OBJECT = re.compile(r"\s{0,40},?\s{0,40}(?=\{\s{0,40}[\"'](?:name|arguments)[\"'])")
+PAYLOAD_END = re.compile(r"(?:\s{0,40}\]?\s{0,40}(?:```\s{0,40})?(?=</tool_call>|\Z))?")
+# Where the model forgot to close a parameter, the next tag at the start of a line ends it.
+PARAMETER_END = re.compile(r"</parameter>|\n(?=<parameter=|</function>\s{0,40}(?:</tool_call>|<function=))")
 FENCE_END = re.compile(r"(?:\s*```)?")
 REACT_LABEL = re.compile(r"^(?:Question|Thought|Action|Observation|Final Answer)(?: \d{1,6})?:", re.MULTILINE)
 JSON_TOKEN = re.compile(r"\\.|[{}\"']|\n<tool_call>", re.DOTALL)
@@ -54,7 +58,8 @@ def find_calls(text: str) -> Iterator[TextCall]:
         if opener["function"] or opener["invoke"]:
             call = _tagged_call(text, opener)
         elif opener["hermes"]:
-            call = _hermes_call(text, opener)
+            *earlier, call = _hermes_calls(text, opener)
+            yield from earlier
         else:
             call = _react_call(text, opener)
         position = max(call.end, opener.end())
@@ -118,27 +123,39 @@ def _tagged_call(text: str, opener: re.Match[str]) -> TextCall:
     arguments: Any = {}
     position = opener.end()
     while parameter := PARAMETER.match(text, position):
-        end = _find(text, "</parameter>", parameter.end())
+        closer = PARAMETER_END.search(text, parameter.end())
+        end, position = closer.span() if closer else (len(text), len(text))
         value = text[parameter.end() : end]
-        if end == len(text):
-            value = value.partition("</function")[0]
-        arguments[parameter[1]] = value.removeprefix("\n").removesuffix("\n")
-        position = min(end + len("</parameter>"), len(text))
+        arguments[parameter[1]] = _without_end_newlines(value if closer else value.partition("</function")[0])
     if not arguments and text.startswith("{", position):
         end = object_end(text, position, len(text))
         arguments, position = decoded(text[position:end]), end
     return TextCall(opener.start(), _after(CLOSERS, text, position), opener["function"] or opener["invoke"], arguments)
 
 
-def _hermes_call(text: str, opener: re.Match[str]) -> TextCall:
-    end = object_end(text, opener.end(), len(text))
-    payload = text[opener.end() : end]
-    fields = as_dict(decoded(payload))
-    if not fields:
-        name = NAME_FIELD.search(payload)
-        return TextCall(opener.start(), _after(CLOSERS, text, end), name[1] if name else "unknown", payload)
-    arguments = decoded(first(fields, "arguments", "parameters", "args"))
-    return TextCall(opener.start(), _after(CLOSERS, text, end), as_str(fields.get("name")) or "unknown", arguments)
+def _without_end_newlines(value: str) -> str:
+    newline = "\r\n" if value.startswith("\r\n") else "\n"
+    return value.removeprefix(newline).removesuffix(newline)
+
+
+def _hermes_calls(text: str, opener: re.Match[str]) -> Iterator[TextCall]:
+    """One pair of tags may hold several objects, as a list or one after another."""
+    start, brace = opener.span()
+    while True:
+        end = object_end(text, brace, len(text))
+        tool, arguments = _hermes_payload(text[brace:end])
+        if not (following := NEXT_OBJECT.match(text, end)):
+            yield TextCall(start, _after(CLOSERS, text, _after(PAYLOAD_END, text, end)), tool, arguments)
+            return
+        yield TextCall(start, following.end(), tool, arguments)
+        start = brace = following.end()
+
+
+def _hermes_payload(payload: str) -> tuple[str, Any]:
+    if fields := as_dict(decoded(payload)):
+        return as_str(fields.get("name")) or "unknown", decoded(first(fields, "arguments", "parameters", "args"))
+    name = NAME_FIELD.search(payload)
+    return name[1] if name else "unknown", payload
 
 
 def _react_call(text: str, opener: re.Match[str]) -> TextCall:

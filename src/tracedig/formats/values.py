@@ -3,6 +3,7 @@
 import ast
 import json
 import math
+import re
 import warnings
 from datetime import UTC, datetime
 from typing import Any
@@ -14,6 +15,8 @@ LONGEST_LITERAL = 1_000_000
 LARGEST_INTEGER = 2**63 - 1
 # A larger count of seconds would be past the year 5000, so it is in a finer unit.
 LATEST_SECOND = 1e11
+# As Go, SQL consoles and loggers write it: "2026/02/03 09:00:00.25 +0100 CET".
+LOOSE_TIME = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[ Tt]([\d:.,]{5,20}) ?(?:([+-][\d:]{2,5})(?: .*)?|UTC|GMT|[Zz])?")
 VERDICT_WORDS: dict[str, Outcome] = {
     **dict.fromkeys(("success", "pass", "passed", "resolved", "correct", "true"), "success"),
     **dict.fromkeys(("failure", "fail", "failed", "unresolved", "incorrect", "false"), "failure"),
@@ -114,19 +117,33 @@ def _parse(text: str) -> Any:
 
 
 def epoch(value: Any) -> float | None:
-    """Seconds since the epoch, from ISO text (UTC if it has no zone) or a count of seconds down to nanoseconds."""
+    """Seconds since the epoch, from a date (UTC if it has no zone) or a count of seconds down to nanoseconds."""
     if value is None:
         return None
+    if isinstance(value, dict):  # as MongoDB and Protobuf export it
+        value = value.get("$date") or (as_int(value.get("seconds")) or 0) + (as_int(value.get("nanos")) or 0) / 1e9
     is_date = isinstance(value, str) and value[4:5] == "-"
     if not is_date and (number := as_float(value)) is not None:
         while number > LATEST_SECOND:
             number /= 1000
         return number if number > 0 else None
     try:
-        moment = datetime.fromisoformat(as_str(value))
+        moment = _moment(as_str(value))
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     except (ValueError, OverflowError):
         return None
+
+
+def _moment(text: str) -> datetime:
+    """Raises ValueError, also for a date such as 01/02/2026 whose order is not known."""
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        if loose := LOOSE_TIME.fullmatch(text.strip()):
+            return datetime.fromisoformat("{}-{}-{}T{}{}".format(*loose.groups("")))
+    from email.utils import parsedate_to_datetime
+
+    return parsedate_to_datetime(text[:100])
 
 
 def usage_of(value: Any, cost: Any = None) -> Usage | None:

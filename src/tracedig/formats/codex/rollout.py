@@ -34,9 +34,9 @@ def unpack(record: Any) -> tuple[str, dict[str, Any]]:
     fields = as_dict(record)
     if isinstance(fields.get("payload"), dict):
         return as_str(fields.get("type")), fields["payload"]
-    if "record_type" in fields:
+    if fields.get("record_type"):
         return as_str(fields["record_type"]), fields
-    if "type" in fields or "role" in fields:
+    if first(fields, "type", "role") is not None:
         return "response_item", fields
     return "session_meta" if "id" in fields and "timestamp" in fields else "", fields
 

@@ -17,7 +17,7 @@ SNIFFED = 50
 LOG_NAME = "conversation.jsonl"
 OVERLAPPING_FILES = ("events.jsonl", "conv-checkpoints.jsonl")
 OVERLAPPING_FOLDERS = ("branches", "views")
-OWN_CALL = re.compile(r"^(?:<tool-use>|@[\w.]{1,200}\([\w:.-]{1,200}\):)", re.MULTILINE)
+OWN_CALL = re.compile(r"^(?:<tool-use>|@[\w.-]{1,200}\([\w:.-]{1,200}\):)", re.MULTILINE)
 THINKING_MARKUP = re.compile(r"</?think(?:ing)?>|<!-- think-sig: [^<>]*+>")
 
 
@@ -31,9 +31,11 @@ class Reply:
 
 def sniff(value: Any) -> bool:
     head = as_list(value)[:SNIFFED]
-    messages = [record for record in head if _is_message(record) and "timestamp" in record]
+    messages = [record for record in head if _is_message(record)]
     if 2 * len(messages) <= len(head) or any(r.get("tool_calls") or "extra" in r for r in dicts(head)):
         return False
+    if not any("timestamp" in message for message in messages):
+        return any(map(_is_own_result, messages))
     return any(
         not message.keys().isdisjoint(("pinned", "hide"))
         or (message["role"] == "system" and ("gptme" in message["content"][:200] or reading(message["content"])))
@@ -73,6 +75,12 @@ def read(value: Any, origin: Origin) -> Iterator[Trace]:
 
 def _is_message(record: Any) -> bool:
     return dig(record, "role") in ("system", "user", "assistant", "tool") and isinstance(record.get("content"), str)
+
+
+def _is_own_result(message: dict[str, Any]) -> bool:
+    """A system message in words that only gptme's tools use. An export may have nothing else to know it by."""
+    found = reading(message["content"]) if message["role"] == "system" else None
+    return found is not None and found.family in ("shell", "ipython", "edit")
 
 
 def _claim_overlapping(origin: Origin) -> None:

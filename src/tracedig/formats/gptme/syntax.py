@@ -87,7 +87,7 @@ LOOK_AHEAD_LINES = 20
 FENCE = re.compile(r"^(`{3,})([^\n]*)", re.MULTILINE)
 INNER_TAG = re.compile(r"[\w/.~]")
 NEXT_LINE_ENDS_BLOCK = re.compile(r"\n?+(?:[ \t\r]*+(?:\n|\Z)|```|</think)")
-AT_CALL = re.compile(r"^@([\w.]{1,200})\(([\w:.-]{1,200})\):\s*+(?=\{)", re.MULTILINE)
+AT_CALL = re.compile(r"^@([\w.-]{1,200})\(([\w:.-]{1,200})\):\s*+(?=\{)", re.MULTILINE)
 WRAPPER = re.compile(r"<(tool-use|function_calls)>")
 ELEMENT = re.compile(r"<([\w.-]{1,100})((?:\s[^<>]{0,2000})?)>")
 ATTRIBUTE = re.compile(r"=\s?(?:\"([^\"]*)\"|'([^']*)')")

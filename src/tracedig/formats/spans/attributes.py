@@ -69,7 +69,7 @@ DEEPEST_KEY = 12
 
 
 def is_about_a_model(attributes: Attributes) -> bool:
-    return any(key.startswith(NAMESPACES) for key in attributes)
+    return "tool.name" in attributes or any(key.startswith(NAMESPACES) for key in attributes)
 
 
 def interpret(span: Span, attributes: Attributes, events: list[SpanEvent]) -> None:
@@ -193,11 +193,14 @@ def error_of(status: Any, attributes: Attributes, events: list[SpanEvent]) -> st
     """The message of a span that failed, which may be empty; None if it is not known to have failed."""
     code = as_text(first(status, "code", "status_code") or attributes.get("otel.status_code") or status).upper()
     exception = next((fields for name, fields in events if name == "exception"), None)
-    flagged = attributes.get("error.type") or attributes.get("error") in (True, "true")
+    # Jaeger's `error` tag is a flag, and Zipkin's is the message.
+    tag = attributes.get("error")
+    flagged = attributes.get("error.type") or tag is True or as_str(tag).lower() not in ("", "false", "none", "null")
     if code != "2" and not code.endswith("ERROR") and not flagged and exception is None:
         return None
     return as_str(
         first(status, "message", "description")
         or first(exception, "exception.message", "exception.type")
         or first(attributes, "otel.status_description", "error.message", "error.type")
+        or (tag != "true" and tag)
     )

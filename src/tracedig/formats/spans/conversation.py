@@ -77,7 +77,9 @@ class Conversation:
 
     def tool_run(self, ran: Call, result: Message | None, time: float | None) -> None:
         """Join a tool's run to the call that asked for it. `result` is None if the output was not captured."""
-        keys = [("id", ran.id or ""), _call_key(ran), ("name", ran.name.lower())]
+        key = _call_key(ran)
+        # A span may be named otherwise than the tool that it runs, as in "Tool: search".
+        keys = [("id", ran.id or ""), key, ("name", ran.name.lower()), *_arguments_key(key)]
         call = self._take(self._to_run, keys, "executed")
         if call is None:
             call = ran
@@ -114,7 +116,7 @@ class Conversation:
         self._seen.update(keys)
         if call.id:
             self._latest_with_id[call.id] = call
-        for key in (*keys, ("name", call.name.lower()), ("any",)):
+        for key in (*keys, ("name", call.name.lower()), *_arguments_key(keys[0]), ("any",)):
             self._to_run[key].append(call)
             self._to_answer[key].append(call)
 
@@ -198,6 +200,11 @@ def _keys(message: Message) -> list[Key]:
 
 def _call_key(call: Call) -> Key:
     return "call", call.name.lower(), json.dumps(decoded(call.arguments) or {}, sort_keys=True, default=str)
+
+
+def _arguments_key(call_key: Key) -> list[Key]:
+    """None for a call without arguments, which is like too many others."""
+    return [] if call_key[-1] == "{}" else [("arguments", call_key[-1])]
 
 
 def _result_keys(result: Message) -> list[Key]:

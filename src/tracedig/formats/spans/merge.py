@@ -40,8 +40,7 @@ def add_spans(builder: TraceBuilder, spans: list[Span]) -> None:
     distinct = list({span.id or index: span for index, span in enumerate(spans)}.values())
     if len(distinct) < len(spans):
         builder.skip("copy of another record", len(spans) - len(distinct))
-    if all(span.start for span in distinct):
-        distinct.sort(key=lambda span: span.start or 0)
+    _sort_by_time(builder, distinct)
     for span in distinct:
         if span.kind == "model":
             span.replies = replies_of(span.output)
@@ -57,6 +56,19 @@ def add_spans(builder: TraceBuilder, spans: list[Span]) -> None:
             builder.skip("neither a model call nor a tool run")
     add_steps(builder, steps, root)
     _describe(builder, distinct, steps)
+
+
+def _sort_by_time(builder: TraceBuilder, spans: list[Span]) -> None:
+    """A span with no start stays behind the one that precedes it in the file."""
+    starts, latest = {}, 0.0
+    for span in spans:
+        starts[span] = latest = span.start or latest
+    spans.sort(key=starts.__getitem__)
+    steps = [span for span in spans if span.kind in ("model", "tool")]
+    if len(steps) > 1 and (untimed := sum(not span.start for span in steps)):
+        builder.warn(
+            f"{untimed} of {len(steps)} model and tool spans have no readable start, so their order may be off"
+        )
 
 
 def add_steps(builder: TraceBuilder, steps: list[Span], root: Span | None = None) -> None:

@@ -9,6 +9,7 @@ from tracedig.formats.builder import Details, TraceBuilder
 from tracedig.formats.content import MEDIA_BLOCKS, REASONING_BLOCKS, add_call, add_result, add_text, flagged, strings_of
 from tracedig.formats.items import CALLER_RUNS, is_call, is_output
 from tracedig.formats.messages import ROLES
+from tracedig.formats.parts import CALL_PARTS, ID_FIELDS, NAME_FIELDS, call_part, result_part
 from tracedig.formats.values import as_dict, as_id, as_list, as_str, as_text, decoded, dicts, dig, first, usage_of
 from tracedig.trace import Marker, Role, Status, Usage
 
@@ -17,9 +18,6 @@ WRAPPERS = ("messages", "contents", "choices", "generations", "candidates", "mes
 PLAIN_FIELDS = ("prompt", "question", "query", "text", "completion", "answer", "result")
 # An object with any other field beside its text is a structured answer, and is kept whole.
 BESIDE_TEXT = frozenset(("system", "type", "generation_info", "index", "finish_reason", "logprobs"))
-CALL_PARTS = ("tool_call", "tool-call", "function_call", "server_tool_call", "invalid_tool_call", "function")
-RESULT_PARTS = ("tool_call_response", "tool-result", "tool-return", "server_tool_call_response")
-ID_FIELDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId", "id")
 
 
 class Call(Struct, eq=False):
@@ -121,7 +119,7 @@ def write(builder: TraceBuilder, message: Message, *, embedded: bool) -> None:
 
 def _from_object(value: dict[str, Any], role: Role, depth: int) -> list[Message] | None:
     fields = langchain_fields(value) or value
-    named = ROLES.get(as_str(fields.get("role")).lower())
+    named = ROLES.get(as_str(fields.get("role")).strip().lower())
     if named == "tool":
         return _from_tool_message(fields)
     if named or "parts" in fields or fields.get("tool_calls") or isinstance(fields.get("content"), str | list):
@@ -148,7 +146,7 @@ def _from_tool_message(fields: dict[str, Any]) -> list[Message]:
     content = first(fields, "content", "parts")
     if dig(content, "type") == "function" or dig(content, "input_schema"):
         return []  # Langfuse lists tool definitions as messages.
-    if any(_result_part(part) for part in dicts(content)):
+    if any(result_part(part) for part in dicts(content)):
         return [message for message in _with_content(Message("tool"), content) if message.role == "tool"]
     return [_result(fields)]
 
@@ -175,9 +173,9 @@ def _with_content(message: Message, content: Any) -> Iterator[Message]:
         part = as_dict(part).get("message_content", part) if isinstance(part, dict) else part
         if not isinstance(part, dict):
             message.texts += strings_of(as_text(part))
-        elif (body := _result_part(part)) is not None:
+        elif (body := result_part(part)) is not None:
             results.append(_result(body))
-        elif (body := _call_part(part)) is not None:
+        elif (body := call_part(part)) is not None:
             if (call := _call(body)).id not in listed:
                 message.calls.append(call)
         elif as_str(part.get("type")) in REASONING_BLOCKS or part.get("thought") is True:
@@ -193,25 +191,11 @@ def _text_of(part: Any) -> str:
     return text if isinstance(text, str) else as_text(part)
 
 
-def _call_part(part: dict[str, Any]) -> dict[str, Any] | None:
-    kind = as_str(part.get("type"))
-    if kind in CALL_PARTS or kind.endswith("tool_use") or is_call(part) or "tool.name" in part:
-        return part
-    return as_dict(first(part, "function_call", "functionCall", "toolUse")) or None
-
-
-def _result_part(part: dict[str, Any]) -> dict[str, Any] | None:
-    kind = as_str(part.get("type"))
-    if kind in RESULT_PARTS or kind.endswith("tool_result") or is_output(part):
-        return part
-    return as_dict(first(part, "function_response", "functionResponse", "toolResult")) or None
-
-
 def _call(record: dict[str, Any], *, invalid: bool = False) -> Call:
     record = as_dict(record.get("tool_call")) or record
     body = as_dict(first(record, "function", "custom")) or record
     kind = as_str(record.get("type"))
-    name = as_str(first(body, "name", "toolName", "tool_name", "tool.name", "function")) or kind.removesuffix("_call")
+    name = as_str(first(body, *NAME_FIELDS)) or kind.removesuffix("_call")
     arguments = first(body, "arguments", "args", "input", "tool.args", "action")
     by_provider = kind.startswith(("server_", "mcp_")) or (is_call(record) and kind not in (*CALLER_RUNS, *CALL_PARTS))
     call_id = as_id(first(record, *ID_FIELDS))
@@ -228,7 +212,7 @@ def _result(fields: dict[str, Any]) -> Message:
         "tool",
         strings_of(as_str(first(error, "message") or error)) + strings_of(content),
         call_id=as_id(first(fields, *ID_FIELDS)),
-        tool=as_str(first(fields, "name", "toolName", "tool_name", "function")) or None,
+        tool=as_str(first(fields, *NAME_FIELDS)) or None,
         status=flagged(failed),
     )
 
