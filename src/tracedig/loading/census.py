@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from tracedig.loading.reading import ANOTHER_RUN
 from tracedig.loading.scan import Scan
 from tracedig.render.safe import one_line
 from tracedig.report import SCHEMA_VERSION
@@ -41,6 +42,7 @@ class Census:
         self.traces += 1
         self.warned += warned
         counts = {name: getattr(trace.coverage, name) for name in (*_COUNTED, "records", "records_not_understood")}
+        counts["records_not_understood"] += trace.coverage.records_skipped.get(ANOTHER_RUN, 0)
         self._formats[trace.format].update(counts, traces=1, turns=trace.turns, warned=int(warned))
 
     def table(self) -> list[str]:

@@ -2,10 +2,13 @@
 
 import codecs
 import io
+import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 from tracedig.errors import InputError, MissingExtra
+from tracedig.formats.jsontext import decode_text
 from tracedig.limits import MB, Limits
 
 ZIP, PARQUET = b"PK\x03\x04", b"PAR1"
@@ -19,6 +22,7 @@ _MARKS = (
 _BLOCK = 1 << 16
 # Zstandard can unpack to 30,000 times its size, so it is fed in pieces that cannot fill the memory.
 _PACKED_BLOCK = 1 << 10
+_GZIP_RATIO, _ZSTANDARD_RATIO = 1032, 1 << 15  # the most that each can unpack to, for each byte
 _PARQUET_BATCH_ROWS = 16
 
 
@@ -60,6 +64,7 @@ def text_stream(file: BinaryIO, start: bytes, source: str, limits: Limits) -> tu
     """The file's content as UTF-8 with no byte-order mark, and its first bytes."""
     stream = file
     if start.startswith((_GZIP, _ZSTANDARD)):
+        _refuse_early(file, start, source, limits)
         stream, start = _as_stream(_unpack(file, start, source, limits))
     if encoding := _wide_encoding(start):
         pieces = codecs.iterdecode(_blocks(stream.read), encoding, errors="replace")
@@ -80,9 +85,24 @@ def parquet_rows(file: BinaryIO, source: str, limits: Limits) -> Iterator[Any]:
         if sum(group.total_byte_size for group in groups) > limits.max_decompressed_mb * MB:
             raise OverLimit.of(source, "unpacks to more than", "max_decompressed_mb", limits)
         for batch in table.iter_batches(_PARQUET_BATCH_ROWS, use_threads=False):
-            yield from batch.to_pylist()
+            yield from map(_as_json, batch.to_pylist())
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(source, f"damaged Parquet file ({error})") from error
+
+
+def _as_json(value: Any) -> Any:
+    """A Parquet value as JSON holds it. Every row has the fields of all the others, so null ones are left out."""
+    if isinstance(value, list) and value and all(type(item) is tuple for item in value):
+        value = dict(value)  # a map column
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, bytes):
+        return decode_text(value)
+    return value if value is None or isinstance(value, str | int) else str(value)
 
 
 def _blocks(read: Callable[[int], bytes], size: int = _BLOCK) -> Iterator[bytes]:
@@ -103,6 +123,20 @@ def _wide_encoding(start: bytes) -> str | None:
     if len(odd) == 4 and not any(odd) and all(even):
         return "utf-16-le"
     return "utf-16-be" if len(odd) == 4 and not any(even) and all(odd) else None
+
+
+def _refuse_early(file: BinaryIO, start: bytes, source: str, limits: Limits) -> None:
+    """Measure a file that could pass the limit. Decoding its records until it does would take minutes and gigabytes."""
+    ratio = _GZIP_RATIO if start.startswith(_GZIP) else _ZSTANDARD_RATIO
+    if size_and_start(file)[0] * ratio <= limits.max_decompressed_mb * MB:
+        return
+    try:
+        deque(_unpack(file, start, source, limits), maxlen=0)
+    except OverLimit:
+        raise
+    except InputError:
+        pass  # the reading meets the damage too, after the runs that come before it
+    file.seek(0)
 
 
 def _unpack(file: BinaryIO, start: bytes, source: str, limits: Limits) -> Iterator[bytes]:

@@ -8,14 +8,18 @@ from typing import Any, BinaryIO
 
 from tracedig.errors import InputError
 from tracedig.formats.depth import nests_deeper
-from tracedig.formats.jsontext import decode_text, parse_json
+from tracedig.formats.jsontext import LOOSE_DECODER, decode_text, parse_json
 from tracedig.limits import MB, Limits
 from tracedig.loading.containers import OverLimit
 
 _PROBED_LINES = 50
-_DOCUMENT_START = re.compile(rb'\s*(\{\s*("|\}|$)|\[\s*([\[\]{"]|$))')
+_DOCUMENT_START = re.compile(rb'\s*(\{\s*("|\}|$)|\[\s*((null|\d+),\s*\{|[\[\]{"]|$))')
 _LAST_TOKEN = re.compile(r"[\w\\.+-]{0,12}+\s*+")
-_BETWEEN_DOCUMENTS = re.compile(r"[\s,]*")
+# A crash leaves zero bytes, and JSON text sequences open each record with U+001E, which counts as space.
+_BETWEEN_DOCUMENTS = re.compile(r"[\s,\0\ufeff]*")
+_TRAILING_COMMA = re.compile(r",\s*[\]}]\Z")
+# Each failure costs a pass over the text before it, to number its line.
+_MOST_DAMAGED_DOCUMENTS = 100
 
 Line = tuple[int, bytes]
 
@@ -82,11 +86,22 @@ class Content:
             try:
                 record = self._decode(line)
             except ValueError:
-                fault = "is not valid JSON" if line.endswith(b"\n") else "is cut off"
-                self.losses.add(f"line {number} {fault}: {json.dumps(decode_text(line[:60]).strip())}")
+                yield from self._salvaged(number, line)
                 continue
             del line
             yield number, record
+
+    def _salvaged(self, number: int, line: bytes) -> Iterator[tuple[int, Any]]:
+        """The whole records on a line that is not one, as when files with no final newline were joined."""
+        text, position = decode_text(line), 0
+        while (start := _next_document(text, position)) < len(text):
+            try:
+                record, position = _document_at(text, start, "{")
+            except json.JSONDecodeError as error:
+                fault = "is cut off" if _is_cut_off(error) and not text.endswith("\n") else "is not valid JSON"
+                self.losses.add(f"line {number} {fault}: {json.dumps(text[start : start + 60].strip())}")
+                return
+            yield number, self._within_depth(record)
 
     def _whole(self, data: bytes) -> None:
         if not _DOCUMENT_START.match(data):
@@ -103,15 +118,18 @@ class Content:
 
     def _documents(self, text: str) -> Iterator[tuple[int, Any]]:
         """Documents that follow one another, as jq and console exporters print them."""
-        decode = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
         position, line, counted = 0, 1, 0
-        while (gap := _BETWEEN_DOCUMENTS.match(text, position)) and (start := gap.end()) < len(text):
+        while (start := _next_document(text, position)) < len(text):
             line, counted = line + text.count("\n", counted, start), start
             try:
-                value, position = decode(text, start)
-            except (ValueError, RecursionError):
-                self.losses.add(f"the text from line {line} on is not valid JSON")
-                return
+                value, position = _document_at(text, start, "{[")
+            except json.JSONDecodeError:
+                position = text.find("\n{", start) if self.losses.count < _MOST_DAMAGED_DOCUMENTS else -1
+                if position < 0:
+                    self.losses.add(f"the text from line {line} on is not valid JSON")
+                    return
+                self.losses.add(f"the text at line {line} is not valid JSON")
+                continue
             yield line, self._within_depth(value)
 
     def _decode(self, data: bytes) -> Any:
@@ -125,6 +143,21 @@ class Content:
         if nests_deeper(value, self._limits.max_depth):
             raise OverLimit.of(self._source, "nests deeper than", "max_depth", self._limits)
         return value
+
+
+def _next_document(text: str, position: int) -> int:
+    return gap.end() if (gap := _BETWEEN_DOCUMENTS.match(text, position)) else position
+
+
+def _document_at(text: str, start: int, openers: str) -> tuple[Any, int]:
+    """The object or list that begins here, and its end."""
+    if text[start] not in openers:
+        raise json.JSONDecodeError("Expecting an object", text, start)
+    try:
+        end = LOOSE_DECODER.raw_decode(text, start)[1]
+        return parse_json(text[start:end]), end  # again, to replace lone surrogates
+    except RecursionError:
+        raise json.JSONDecodeError("Nested too deeply", text, start) from None
 
 
 def _is_filled(line: Line) -> bool:
@@ -164,7 +197,13 @@ def _drain(lines: list[Line]) -> Iterator[Line]:
         yield lines.pop(0)
 
 
+def _is_cut_off(error: json.JSONDecodeError) -> bool:
+    return error.msg.startswith("Unterminated") or _LAST_TOKEN.fullmatch(error.doc, error.pos) is not None
+
+
 def _explain(error: json.JSONDecodeError) -> str:
-    if error.msg.startswith("Unterminated") or _LAST_TOKEN.fullmatch(error.doc, error.pos):
+    if _is_cut_off(error):
         return f"the JSON is cut off at line {error.lineno}"
-    return f"not valid JSON at line {error.lineno}, column {error.colno} ({error.msg.removesuffix(' at').lower()})"
+    comma = _TRAILING_COMMA.search(error.doc[max(error.pos - 200, 0) : error.pos + 1])
+    cause = "a comma before a closing bracket" if comma else error.msg.removesuffix(" at").lower()
+    return f"not valid JSON at line {error.lineno}, column {error.colno} ({cause})"

@@ -2,8 +2,10 @@
 
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 
 from msgspec import Struct
@@ -45,6 +47,7 @@ class _Walk:
         self._kinds = {path: "special" if path == STDIN else _kind(path) for path in paths}
         self._given = {storage.canonical(path) for path, kind in self._kinds.items() if kind == "file"}
         self._limits = limits
+        self._outputs = list(_redirected_outputs())
         self._seen: set[str] = set()
         self._names: set[str] = set()
 
@@ -67,7 +70,9 @@ class _Walk:
                 continue
             self._seen.add(real)
             kind = _kind(path)
-            if kind == "file":
+            if kind == "file" and real not in self._given and _is_one_of(path, self._outputs):
+                yield NotATrace(clean(path), "this command's own output")
+            elif kind == "file":
                 yield Input(path, self._unique(name), real in self._given)
             elif kind == "folder":
                 try:
@@ -100,6 +105,21 @@ class _Walk:
             name = path if copies == 1 else f"{path}~{copies}"
         self._names.add(name)
         return name
+
+
+def _redirected_outputs() -> Iterator[os.stat_result]:
+    """The shell makes the file of `> out.jsonl` before we list its folder."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if stat.S_ISREG((status := os.fstat(descriptor)).st_mode):
+                yield status
+
+
+def _is_one_of(path: str, files: list[os.stat_result]) -> bool:
+    try:
+        return any(os.path.samestat(os.stat(path), file) for file in files)
+    except OSError:
+        return False  # a URL
 
 
 def _read_at_most(read: Callable[[int], bytes], most: int) -> bytes:

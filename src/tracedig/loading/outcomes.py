@@ -138,7 +138,7 @@ def _from_table(path: str, text: str) -> dict[str, Outcome]:
             continue  # a run that is not graded yet, a note, or the header of a second table
         if (outcome := _outcome(value)) is None:
             advice = "use success/failure, pass/fail, 1/0 or true/false"
-            raise UsageError(f"{path}: line {line}: '{value[:60]}' is not an outcome; {advice}")
+            raise UsageError(f"{path}: line {line}: {value[:60]!r} is not an outcome; {advice}")
         if not key:
             raise UsageError(f"{path}: line {line}: the outcome names no trace")
         if stated.setdefault(key, outcome) != outcome:

@@ -1,6 +1,7 @@
 """Reads one input: opens its container, finds its reader and names its runs."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, BinaryIO
@@ -16,9 +17,11 @@ from tracedig.loading.decoding import Content, Losses
 from tracedig.loading.discovery import Input
 from tracedig.loading.surroundings import Surroundings
 from tracedig.loading.swe_bench import add_outcome_from_beside
-from tracedig.trace import Trace
+from tracedig.trace import Coverage, Trace
 
+ANOTHER_RUN = "another run, which could not be read"
 _PROBED_RECORDS = 8
+_PARTS_OF_A_RUN = re.compile(r"step|turn|round|iteration|event|call|request|message|history|trajectory", re.I)
 _REPORT_KEYS = {"patch_exists", "resolved_ids"}
 
 Numbered = Iterable[tuple[int, Any]]
@@ -34,6 +37,7 @@ class Reading:
         self._limits = limits or Limits()
         self._around = Surroundings(input, self._limits)
         self._losses = Losses()
+        self._run_by_run = False
 
     @property
     def touched(self) -> list[str]:
@@ -64,12 +68,19 @@ class Reading:
         if held is None:
             raise InputError(self._source, str(self._losses) or f"holds no run, though it looks like {self.reader}")
         if self._losses.count:
-            held.coverage.records += self._losses.count
-            held.coverage.records_not_understood += self._losses.count
-            held.coverage.warnings.append(str(self._losses))
+            self._report_losses(held.coverage)
         if not taken:
             held.trace_id = self.input.name
         yield self._named(held, taken) if taken else held
+
+    def _report_losses(self, coverage: Coverage) -> None:
+        """The last run carries the warning. Where each record is a whole run, a lost one leaves no hole in it."""
+        coverage.records += self._losses.count
+        if self._run_by_run:
+            coverage.records_skipped[ANOTHER_RUN] = self._losses.count
+        else:
+            coverage.records_not_understood += self._losses.count
+        coverage.warnings.append(str(self._losses))
 
     def _named(self, trace: Trace, taken: dict[str, int]) -> Trace:
         own = name = clean(str(trace.trace_id or _run_name(trace) or len(taken) + 1))
@@ -145,6 +156,8 @@ class Reading:
             if found := _reader_of(shape):
                 self.reader = found[0]
                 return found[1].read(shape, self._around)
+        if isinstance(value, dict) and (runs := _listed_runs(value)):
+            return self._from_value(runs)
         if isinstance(value, str):
             raise self._by_name(f"neither JSON nor a log that tracedig reads; it begins {sample(value[:60])}")
         if self._losses.count and not value:
@@ -152,6 +165,7 @@ class Reading:
         raise bystanders.by_content(self._source, value)
 
     def _one_by_one(self, runs: Numbered, unit: str) -> Iterator[Trace]:
+        self._run_by_run = True
         for number, run in runs:
             if (found := _reader_of(run)) is None:
                 self._losses.add(f"{unit} {number} is not a run: {sample(run)}")
@@ -188,6 +202,13 @@ def _accepts(reader: Reader, value: Any) -> bool:
 
 def _reader_of(value: Any) -> tuple[str, Reader] | None:
     return next((entry for entry in readers() if _accepts(entry[1], value)), None)
+
+
+def _listed_runs(document: dict[str, Any]) -> list[Any]:
+    """The one list of runs in a document, under any key that does not name the parts of a single run."""
+    lists = [value for key, value in document.items() if isinstance(value, list) and not _PARTS_OF_A_RUN.search(key)]
+    lists = list(filter(_are_whole_runs, lists))
+    return lists[0] if len(lists) == 1 else []
 
 
 def _are_whole_runs(records: list[Any]) -> bool:
