@@ -166,6 +166,33 @@ def test_a_tool_span_under_another_name_is_known_by_its_arguments():
     assert exchanges(read([run()[0], span(2, tool(name="Tool: harbour.tide")), last])) == TIDE
 
 
+def spans_of(*attributes):
+    return [span(number, one) for number, one in enumerate(attributes, 1)]
+
+
+ASKING, CLOSING = chat([ASK], asks("c1")), chat([ASK, asks("c1"), answer("c1")], says("At 06:40."))
+WHOLE_RUN = ASKING | {"gen_ai.output.messages": json.dumps([asks("c1"), answer("c1"), says("At 06:40.")])}
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [(tool(call_id="c1"), ASKING, CLOSING), (ASKING, ASKING, tool(), CLOSING), (WHOLE_RUN, tool())],
+    ids=["tool span first", "two instrumentations", "several steps in one span"],
+)
+def test_a_call_that_is_recorded_twice_counts_once(attributes):
+    assert exchanges(read(spans_of(*attributes))) == TIDE
+
+
+def test_a_call_that_is_made_twice_under_one_id_counts_twice():
+    again = chat([ASK, asks("c1"), answer("c1")], asks("c1"))
+    assert exchanges(read(spans_of(ASKING, tool(call_id="c1"), again, tool(call_id="c1")))) == TIDE * 2
+
+
+def test_a_collectors_metrics_are_skipped():
+    trace = read([*run(), {"resourceMetrics": [{}]}], lines=True)
+    assert (exchanges(trace), trace.coverage.records, trace.coverage.warnings) == (TIDE, 4, [])
+
+
 def test_an_external_agents_call_is_read_once_with_its_last_input():
     def report(status, **fields):
         return {"kind": "ACPToolCallEvent", "tool_call_id": "c1", "tool_kind": "execute", "status": status, **fields}

@@ -8,7 +8,7 @@ from tracedig.formats.origin import Origin
 from tracedig.formats.spans.merge import add_spans, traces_of
 from tracedig.formats.spans.scores import verdict_of
 from tracedig.formats.spans.tree import Span, SpanKind
-from tracedig.formats.values import as_dict, as_id, as_list, as_str, as_text, dig, epoch, first, usage_of
+from tracedig.formats.values import as_dict, as_id, as_list, as_str, as_text, decoded, dig, epoch, first, usage_of
 from tracedig.trace import Trace
 
 SNIFFED_RECORDS = 20
@@ -90,7 +90,7 @@ def _add_run(builder: TraceBuilder, records: list[dict[str, Any]]) -> None:
 
 
 def _span(run: dict[str, Any], kind: SpanKind) -> Span:
-    outputs, metadata = run.get("outputs"), dig(run, "extra", "metadata")
+    outputs, metadata = decoded(run.get("outputs")), dig(run, "extra", "metadata")
     filled = {key for key, value in as_dict(outputs).items() if value is not None}
     if kind == "tool" and "output" in as_dict(outputs) and filled <= {"output"}:
         outputs = as_dict(outputs)["output"]

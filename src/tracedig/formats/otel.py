@@ -38,7 +38,7 @@ def read(value: Any, origin: Origin) -> Iterator[Trace]:
     wanted = {_trace_id(r) for r in records if _is_span(r) and is_about_a_model(_attributes(r))}
     if not wanted:
         raise NotATrace(origin.name, "OpenTelemetry data with no GenAI or OpenInference spans")
-    kept = [r for r in records if not (_is_span(r) or _is_log(r)) or _trace_id(r) in wanted]
+    kept = [r for r in records if (_trace_id(r) in wanted if _is_span(r) or _is_log(r) else not _is_metrics(r))]
     unrelated = len(records) - len(kept)
 
     def add_run(builder: TraceBuilder, own: list[dict[str, Any]]) -> None:
@@ -89,6 +89,10 @@ def _is_log(record: Any) -> bool:
     return not _is_span(record) and first(record, *SPAN_ID) is not None and ("body" in record or "eventName" in record)
 
 
+def _is_metrics(record: Any) -> bool:
+    return first(record, "resourceMetrics", "resource_metrics") is not None
+
+
 def _span_id(record: dict[str, Any]) -> str | None:
     zipkin = record.get("id") if "localEndpoint" in record else None
     return _identifier(first(record, *SPAN_ID) or first(record.get("context"), *SPAN_ID) or zipkin)
@@ -134,7 +138,10 @@ def _span(record: dict[str, Any], logs: list[SpanEvent]) -> Span:
     span.end = _time(first(record, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
     if span.end is None and span.start and (microseconds := as_float(record.get("duration"))) is not None:
         span.end = span.start + microseconds / 1e6
-    status = record.get("status") or {"code": record.get("status_code"), "message": record.get("status_message")}
+    status = record.get("status") or {
+        "code": first(record, "status_code", "statusCode"),
+        "message": record.get("status_message"),
+    }
     span.error = error_of(status, attributes, events)
     interpret(span, attributes, events)
     return span

@@ -29,6 +29,9 @@ class Conversation:
         self._to_run: defaultdict[Key, deque[Call]] = defaultdict(deque)
         self._to_answer: defaultdict[Key, deque[Call]] = defaultdict(deque)
         self._latest_with_id: dict[str | None, Call] = {}
+        self._run_before_request: dict[str | None, Call] = {}
+        self._answered_in_reply: defaultdict[Key, deque[Call]] = defaultdict(deque)
+        self._input_captured = False
         self._opening: list[str] = []
         self._last: Message | None = None
         self._last_reply: set[Key] = set()
@@ -37,6 +40,8 @@ class Conversation:
 
     def request(self, messages: list[Message], time: float | None) -> None:
         """Take what is new from the input of a model call."""
+        self._answered_in_reply.clear()
+        self._input_captured = bool(messages)
         messages = list(_text_results(self._without_scratchpad(messages)))
         last_reply = max((index for index, message in enumerate(messages) if message.role == "agent"), default=-1)
         # What follows the latest reply is news even if history has been trimmed and the counts are off.
@@ -69,10 +74,15 @@ class Conversation:
     def reply(self, message: Message) -> None:
         """Add what a model answered, or a result that its provider added."""
         if message.role == "tool":
-            self._answer(message, self._take(self._to_answer, _result_keys(message), "answered"))
+            if call := self._take(self._to_answer, _result_keys(message), "answered"):
+                self._answered_in_reply[_call_key(call)].append(call)
+            self._answer(message, call)
             return
-        self._add(message)
         self._last_reply.update(_keys(message))
+        if not self._repeats_last_reply(message):
+            message.calls = [call for call in message.calls if not self._has_run(call)]
+            self._run_before_request.clear()
+            self._add(message)
         self._last_reply_text = "".join(message.texts).strip()
 
     def tool_run(self, ran: Call, result: Message | None, time: float | None) -> None:
@@ -80,10 +90,11 @@ class Conversation:
         key = _call_key(ran)
         # A span may be named otherwise than the tool that it runs, as in "Tool: search".
         keys = [("id", ran.id or ""), key, ("name", ran.name.lower()), *_arguments_key(key)]
-        call = self._take(self._to_run, keys, "executed")
+        call = self._take(self._to_run, keys, "executed") or self._take(self._answered_in_reply, [key], "executed")
         if call is None:
             call = ran
             self._unrequested[call.name] += 1
+            self._run_before_request[call.id] = call
             if self._last and self._last.role == "agent" and not self._last.calls and not self._last.texts:
                 self._last.calls.append(call)
                 self._expect(call)
@@ -96,6 +107,22 @@ class Conversation:
             call.expects_result = False
         elif not call.answered:
             self._answer(result, call)
+
+    def _repeats_last_reply(self, message: Message) -> bool:
+        """Two instrumentations may record one model call side by side: the same ids, and nothing in between."""
+        last, ids = self._last, [call.id for call in message.calls]
+        if last is None or not (self._input_captured and ids and all(ids)):
+            return False
+        waiting = [call.id for call in last.calls if not call.executed]
+        return ids == waiting and _keys(last) == _keys(message)
+
+    def _has_run(self, call: Call) -> bool:
+        """Where clocks are coarse or skewed, a tool's span sorts just before the reply that asked for it."""
+        ran = self._run_before_request.pop(call.id, None) if call.id else None
+        if ran is None or _call_key(ran) != _call_key(call):
+            return False
+        self._unrequested[ran.name] = max(self._unrequested[ran.name] - 1, 0)
+        return True
 
     def _add(self, message: Message) -> None:
         if message.role == "agent":

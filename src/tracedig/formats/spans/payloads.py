@@ -206,7 +206,7 @@ def _result(fields: dict[str, Any]) -> Message:
     content = first(fields, "content", "response", "result", "output", "parts", "contents")
     if isinstance(content, list) and all({"text", "content", "message_content"} & set(as_dict(p)) for p in content):
         content = [_text_of(part.get("message_content", part)) if _is_text(part) else as_text(part) for part in content]
-    error = fields.get("error")
+    error = first(fields, "error", "tool_error")
     failed = first(fields, "is_error", "isError") is True or fields.get("status") in ("error", "failed") or bool(error)
     return Message(
         "tool",
