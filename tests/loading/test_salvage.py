@@ -90,6 +90,14 @@ def test_parquet_times_maps_and_filler_become_plain_json():
     assert (trace.task_id, trace.events[0].time) == ("t1", moment.timestamp())
 
 
+def test_parquet_times_in_nanoseconds():
+    times = pyarrow.array([1_770_109_200_000_000_001] * 2, pyarrow.timestamp("ns"))
+    table = pyarrow.table({"role": ["user", "assistant"], "content": ["Hi.", "Hello."], "timestamp": times})
+    pyarrow.parquet.write_table(table, "rows.parquet")
+    (trace,), _ = scanned("rows.parquet")
+    assert [event.time for event in trace.events] == [1_770_109_200] * 2
+
+
 @pytest.mark.parametrize("compress", [gzip.compress, zstandard.compress])
 def test_a_file_that_unpacks_past_the_limit_is_refused_before_any_run_is_decoded(compress):
     run = lines([{"messages": chat()}]).encode()

@@ -85,9 +85,22 @@ def parquet_rows(file: BinaryIO, source: str, limits: Limits) -> Iterator[Any]:
         if sum(group.total_byte_size for group in groups) > limits.max_decompressed_mb * MB:
             raise OverLimit.of(source, "unpacks to more than", "max_decompressed_mb", limits)
         for batch in table.iter_batches(_PARQUET_BATCH_ROWS, use_threads=False):
-            yield from map(_as_json, batch.to_pylist())
-    except (pyarrow.ArrowException, OSError) as error:
+            yield from map(_as_json, _in_microseconds(batch).to_pylist())
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(source, f"damaged Parquet file ({error})") from error
+
+
+def _in_microseconds(batch: Any) -> Any:
+    """Without pandas, pyarrow refuses to convert a time that has nanoseconds."""
+    import pyarrow
+
+    columns = [
+        column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
+        if pyarrow.types.is_timestamp(column.type)
+        else column
+        for column in batch.columns
+    ]
+    return pyarrow.RecordBatch.from_arrays(columns, names=batch.schema.names)
 
 
 def _as_json(value: Any) -> Any:
