@@ -81,4 +81,7 @@ def test_a_store_of_each_released_version_opens_whole(tracedig, version):
         assert (store.report(failed).first_failure_turn, store.report(passed).verdict) == (11, "no_failure")
         assert store.investigation(failed).artifacts.judgment.ranking
         assert store.trace(failed).turns == 16
+        (asked,) = store.results("asked")
+        (call,) = store.investigation(asked.investigation).artifacts.model_calls
+        assert call.reply and call.spend.input_tokens
     assert "Final judge" in tracedig("explain", "bike-rental-1", "--experiment", "kept").stdout

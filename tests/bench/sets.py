@@ -61,7 +61,7 @@ def store_experiment(name, reports, *, folder="/runs", settings=None, trace=None
     """`reports` maps a file name, perhaps with a run, to its report. Each took half a second."""
     with Store(".tracedig") as store:
         store.begin_experiment(name, settings or Settings())
-        store.save_trace(name, pack(trace or short_run(steps=12))[1])
+        store.save_blob(name, pack(trace or short_run(steps=12))[1])
         for path, report in reports.items():
             file, mark, run = path.partition("#")
             store.save_investigation(name + path, name, Encoded(encode(report), encode(Artifacts()), 0.5))

@@ -47,7 +47,7 @@ def keep(store, runs, experiment="latest"):
     store.begin_experiment(experiment, Settings())
     for number, (trace, found) in enumerate(runs):
         key = f"{experiment}-{number}"
-        store.save_trace(key, pack(trace)[1])
+        store.save_blob(key, pack(trace)[1])
         encoded = Encoded(msgspec.json.encode(found.report), msgspec.json.encode(found.artifacts), 0.0)
         store.save_investigation(key, key, encoded)
         store.save_result(experiment, Result(f"/runs/{experiment}.jsonl", f"#{number}", found.report.trace_id, "", key))

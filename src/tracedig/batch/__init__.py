@@ -104,7 +104,7 @@ class Batch:
         if not settings.uses_relay and (report := store.find_report(job.key)) and not report.failed_stages:
             job.stored = report
         else:
-            job.trace = store.packed_trace(planned.entry.digest)
+            job.fetched = planned.fetch(store)
         return job
 
     @contextmanager

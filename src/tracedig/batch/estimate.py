@@ -29,7 +29,7 @@ def estimate_batch(batch: Batch) -> Iterator[Estimate]:
     with Store(batch.store) as store, open_workers(batch.jobs, batch.cluster) as workers:
         for planned in batch.plan(store, workers):
             settings = batch.settings.for_outcome(planned.entry.outcome)
-            trace = planned.trace(store.packed_trace(planned.entry.digest))
+            trace = planned.trace(store)
             stored = store.find_report(planned.key(settings))
             free = settings.model is None or (stored is not None and not stored.failed_stages)
             stages = {} if free else estimate(open_case(reveal(trace, settings.reveal), settings))

@@ -4,7 +4,7 @@ import time
 from typing import TYPE_CHECKING
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tracedig.batch.plan import Planned
 from tracedig.errors import Paused, TracedigError
@@ -21,7 +21,7 @@ class Job(Struct):
     planned: Planned
     key: str
     settings: Settings
-    trace: bytes = b""
+    fetched: list[bytes] = field(default_factory=list)
     # Exactly one of these is set on a finished job.
     stored: Report | None = None
     encoded: Encoded | None = None
@@ -35,7 +35,7 @@ def run_job(job: Job, session: "Session | None" = None) -> Job:
     from tracedig.investigation.reporting import write_report
 
     started = time.perf_counter()
-    trace, job.trace = job.planned.trace(job.trace), b""
+    trace, job.fetched = job.planned.unpack(job.fetched), []
     asker = session.asker() if session and job.settings.model else None
     try:
         found = investigate(trace, job.settings, asker)

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Struct, field
 
-from tracedig.batch.keys import digest, key_of
+from tracedig.batch.keys import key_of
 from tracedig.batch.survey import RunEntry, Survey, storable
 from tracedig.errors import InputError, NotATrace, UsageError
 from tracedig.loading import Input, Outcomes, canonical
 from tracedig.settings import Settings
+from tracedig.store import Store
 from tracedig.store.packing import unpack
 from tracedig.trace import Action, PassingRun, Reference, Trace
 
@@ -23,7 +24,7 @@ class Planned(Struct):
     file: str
     edition: str
     entry: RunEntry
-    passing: list[tuple[str, Raw]] = field(default_factory=list)
+    passing: list[tuple[str, str]] = field(default_factory=list)  # trace id, digest of its actions
 
     @property
     def task_id(self) -> str | None:
@@ -35,14 +36,21 @@ class Planned(Struct):
             self.trace_id, self.source, entry.digest, entry.outcome, self.passing, settings.that_shape_reports()
         )
 
-    def trace(self, packed: bytes) -> Trace:
-        trace = unpack(packed)
+    def trace(self, store: Store) -> Trace:
+        return self.unpack(self.fetch(store))
+
+    def fetch(self, store: Store) -> list[bytes]:
+        """All that a worker without the store needs: the packed trace, then each passing run's actions."""
+        return [store.blob(self.entry.digest), *(store.blob(actions) for _, actions in self.passing)]
+
+    def unpack(self, fetched: list[bytes]) -> Trace:
+        trace = unpack(fetched[0])
         trace.trace_id, trace.source, trace.outcome = self.trace_id, self.source, self.entry.outcome
         if self.passing:
             trace.reference = trace.reference or Reference()
             trace.reference.passing_runs = [
                 PassingRun(trace_id, msgspec.json.decode(actions, type=list[Action]))
-                for trace_id, actions in self.passing
+                for (trace_id, _), actions in zip(self.passing, fetched[1:], strict=True)
             ]
         return trace
 
@@ -107,9 +115,8 @@ def attach_passing_runs(runs: list[Planned]) -> None:
             by_task[run.entry.task_key].append(run)
     for passes in by_task.values():
         # By content, since file names must not decide what an investigation is shown.
-        passes.sort(key=lambda run: digest(bytes(run.entry.actions)))
+        passes.sort(key=lambda run: run.entry.actions)
     for run in runs:
         passed = by_task.get(run.entry.task_key or "", [])[: MOST_PASSING_RUNS + 1]
-        run.passing = [(other.trace_id, other.entry.actions) for other in passed if other is not run][
-            :MOST_PASSING_RUNS
-        ]
+        others = [other for other in passed if other is not run][:MOST_PASSING_RUNS]
+        run.passing = [(other.trace_id, other.entry.actions) for other in others]

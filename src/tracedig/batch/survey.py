@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from tracedig.batch.keys import digest, key_of
@@ -29,7 +29,7 @@ class RunEntry(Struct):
     task_id: str | None
     task_key: str | None
     outcome: Outcome | None
-    actions: Raw  # its state-changing calls, for when it serves as a passing run
+    actions: str  # the digest of its state-changing calls, for when it serves as a passing run
 
 
 class Survey(Struct):
@@ -52,7 +52,7 @@ class Errand(Struct):
 class Surveyed(Struct):
     errand: Errand
     survey: Survey | None  # None where the file is left to the caller
-    traces: dict[str, bytes] = field(default_factory=dict)
+    blobs: dict[str, bytes] = field(default_factory=dict)
     fresh: bool = False
 
 
@@ -61,9 +61,9 @@ def survey_all(
 ) -> Iterator[tuple[Input, Survey]]:
     errands = (_errand(item, limits, store) for item in inputs)
     for done in workers.map(_survey_if_small, errands):
-        survey = done.survey or _read(done.errand, store.save_trace)
-        for trace_digest, trace in done.traces.items():
-            store.save_trace(trace_digest, trace)
+        survey = done.survey or _read(done.errand, store.save_blob)
+        for blob_digest, blob in done.blobs.items():
+            store.save_blob(blob_digest, blob)
         if (done.fresh or not done.survey) and survey.reusable:
             store.save_survey(done.errand.key, msgspec.json.encode(survey))
         yield done.errand.input, survey
@@ -80,20 +80,20 @@ def _errand(item: Input, limits: Limits, store: Store) -> Errand:
 def _survey_if_small(errand: Errand) -> Surveyed:
     if errand.known and all(fingerprint(path) == value for path, value in errand.known.fingerprints.items()):
         return Surveyed(errand, errand.known)
-    traces: dict[str, bytes] = {}
+    blobs: dict[str, bytes] = {}
     held = 0
 
-    def keep(trace_digest: str, trace: bytes) -> None:
+    def keep(blob_digest: str, blob: bytes) -> None:
         nonlocal held
-        held += len(trace)
+        held += len(blob)
         if held > LARGEST_FOR_A_WORKER:
             raise _TooLarge
-        traces[trace_digest] = trace
+        blobs[blob_digest] = blob
 
     try:
         if os.path.isfile(errand.source) and os.path.getsize(errand.source) > LARGEST_FOR_A_WORKER:
             raise _TooLarge
-        return Surveyed(errand, _read(errand, keep), traces, fresh=True)
+        return Surveyed(errand, _read(errand, keep), blobs, fresh=True)
     except _TooLarge:
         return Surveyed(errand, None)
 
@@ -125,8 +125,10 @@ def _enter(trace: Trace, item: Input, keep: Callable[[str, bytes], None]) -> Run
     run = trace.trace_id.removeprefix(item.name)
     trace.trace_id = trace.source = ""
     trace_digest, packed = pack(trace)
+    actions = _actions(trace)
     keep(trace_digest, packed)
-    return RunEntry(run, trace_digest, trace.task_id, _task_key(trace), trace.outcome, _actions(trace))
+    keep(digest(actions), actions)
+    return RunEntry(run, trace_digest, trace.task_id, _task_key(trace), trace.outcome, digest(actions))
 
 
 def _task_key(trace: Trace) -> str | None:
@@ -137,8 +139,8 @@ def _task_key(trace: Trace) -> str | None:
     return digest(f"{trace.task_id}\n{wording}".encode())
 
 
-def _actions(trace: Trace) -> Raw:
-    """Kept in memory for every run of a batch, so of the edits there is only which files were changed."""
+def _actions(trace: Trace) -> bytes:
+    """Of the edits, only which files were changed."""
     actions: list[Action] = []
     edited: set[str] = set()
     for call, result in trace.calls():
@@ -149,7 +151,7 @@ def _actions(trace: Trace) -> Raw:
         elif call.tool_kind == "edit" and not edited.issuperset(call.paths):
             edited.update(call.paths)
             actions.append(Action(call.tool or "", {}, "edit", call.role, call.paths))
-    return Raw(msgspec.json.encode(actions))
+    return msgspec.json.encode(actions)
 
 
 def _anywhere(source: str) -> str:

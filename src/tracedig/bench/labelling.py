@@ -71,7 +71,7 @@ def label_set(labelled: LabelledSet, options: Batch, limit: int | None = None) -
 
 
 def _named_for_label(run: Planned, folder: Path, store: Store) -> Trace:
-    trace = run.trace(store.packed_trace(run.entry.digest))
+    trace = run.trace(store)
     trace.trace_id = Path(os.path.relpath(run.source, folder)).as_posix() + run.entry.run
     return trace
 

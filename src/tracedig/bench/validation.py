@@ -46,7 +46,7 @@ def validate_set(labelled: LabelledSet, options: Batch) -> tuple[int, list[Probl
             if (earlier := first_lines.setdefault(run.trace_id if run else label.trace, line)) != line:
                 yield f"line {earlier} labels the same run"
             if run:
-                yield from _against_trace(label, run.trace(store.packed_trace(run.entry.digest)))
+                yield from _against_trace(label, run.trace(store))
             else:
                 file, _ = labelled.locate(label.trace) or ("", "")
                 cause = f"cannot be read: {unreadable[file]}" if file in unreadable else "names no run"

@@ -44,7 +44,7 @@ class Selection:
         return only(self.runs, self.batch.paths[0], "run")
 
     def trace(self, planned: Planned) -> Trace:
-        return planned.trace(self.store.packed_trace(planned.entry.digest))
+        return planned.trace(self.store)
 
     def problems(self) -> list[str]:
         notes = [f"refused: {error}" for error in self.batch.refused[:LISTED]]

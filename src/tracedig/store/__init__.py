@@ -75,11 +75,12 @@ class Store:
     def save_survey(self, key: str, survey: bytes) -> None:
         self._database.write("REPLACE INTO surveys VALUES (?, ?)", key, survey)
 
-    def packed_trace(self, digest: str) -> bytes:
-        return self._required("SELECT trace FROM traces WHERE digest = ?", digest)
+    def blob(self, digest: str) -> bytes:
+        return self._required("SELECT content FROM blobs WHERE digest = ?", digest)
 
-    def save_trace(self, digest: str, trace: bytes) -> None:
-        self._database.write("INSERT OR IGNORE INTO traces VALUES (?, ?)", digest, trace)
+    def save_blob(self, digest: str, content: bytes) -> None:
+        """A packed trace, or a run's actions."""
+        self._database.write("INSERT OR IGNORE INTO blobs VALUES (?, ?)", digest, content)
 
     def save_investigation(self, key: str, trace_digest: str, encoded: Encoded) -> None:
         values = (key, trace_digest, encoded.seconds, encoded.report, encoded.artifacts)
@@ -98,7 +99,7 @@ class Store:
 
     def trace(self, key: str) -> Trace:
         """The run that this investigation was about."""
-        sql = "SELECT traces.trace FROM investigations JOIN traces ON digest = investigations.trace WHERE key = ?"
+        sql = "SELECT content FROM investigations JOIN blobs ON digest = trace WHERE key = ?"
         trace, report = unpack(self._required(sql, key)), self.report(key)
         trace.trace_id, trace.source, trace.outcome = report.trace_id, report.source, report.outcome
         return trace

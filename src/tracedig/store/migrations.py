@@ -3,7 +3,7 @@
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "CREATE TABLE surveys (key TEXT PRIMARY KEY, survey BLOB NOT NULL)",
-        "CREATE TABLE traces (digest TEXT PRIMARY KEY, trace BLOB NOT NULL)",
+        "CREATE TABLE blobs (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
         "CREATE TABLE answers (key TEXT PRIMARY KEY, answer BLOB NOT NULL)",
         """CREATE TABLE investigations (
             key TEXT PRIMARY KEY, trace TEXT NOT NULL, seconds REAL NOT NULL,
