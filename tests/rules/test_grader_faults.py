@@ -27,6 +27,11 @@ def failures(count):
         ("FAILED test_net.py::test_a - TypeError: f() got an unexpected keyword 'tax'", "lacks a name", "'tax'"),
         (failures(10) + "PASSED tests/test_net.py::test_zero", "nearly every", "only 1 passed"),
         (failures(10) + "10 failed, 200 passed", "behaviour", "9 more failed."),
+        (
+            "FAILED test_net.py::test_a[x = 1]\nFAILED test_net.py::test_a[x = 2] - assert [1]",
+            "behaviour",
+            "1]` and 1 more",
+        ),
         ("--- FAIL: TestHalf (0.00s)", "behaviour", "`TestHalf`"),
         ("test net::half ... FAILED", "behaviour", "`net::half`"),
         (NOT_LOADED.format("shop/totals.py", "NameError: lookup"), "in a changed file", "`shop/totals.py`"),

@@ -23,7 +23,8 @@ _NOT_LOADED = re.compile(
 )
 _FAILED_TEST = re.compile(
     r"^(?:(?:FAILED|FAIL:|ERROR:?) (?=\S{0,300}[tT]est)|[ ]{0,8}--- FAIL: |test (?=\S{1,300} \.\.\. FAILED))"
-    r"(\S{1,300})(?:[^\n]{0,300}? - ([^\n]{1,300}))?",
+    # A test's parameters may hold spaces.
+    r"([^\s\[]{1,300}\[[^\n]{0,300}?\](?= - |\r?$)|\S{1,300})(?:[^\n]{0,300}? - ([^\n]{1,300}))?",
     re.MULTILINE,
 )
 _PASSED_TEST = re.compile(r"^(?:PASSED |[ ]{0,8}--- PASS: )|\.\.\. ok$", re.MULTILINE)
