@@ -15,7 +15,7 @@ import json, pathlib, sys
 for path in pathlib.Path(sys.argv[1]).rglob("*.json"):
     json.loads(path.read_bytes())
 """
-COPIES = 10
+COPIES = ROUNDS = 10
 
 
 def diagnose_afresh(folder, scratch, *options):
@@ -28,10 +28,17 @@ def diagnose(folder, scratch, *options):
 
 
 def main(runs, scratch):
-    plain = best(lambda: measure(sys.executable, "-c", PLAIN_JSON, runs), 5).cpu
-    check = best(lambda: measure(TRACEDIG, "check", runs, "--json"), 5).cpu
-    first = best(lambda: diagnose_afresh(runs, scratch), 5).cpu
-    again = best(lambda: diagnose(runs, scratch), 5).cpu
+    # In rounds, so that a slow spell of the machine falls on every command alike.
+    rounds = [
+        (
+            measure(sys.executable, "-c", PLAIN_JSON, runs).cpu,
+            measure(TRACEDIG, "check", runs, "--json").cpu,
+            diagnose_afresh(runs, scratch).cpu,
+            diagnose(runs, scratch).cpu,
+        )
+        for _ in range(ROUNDS)
+    ]
+    plain, check, first, again = map(min, zip(*rounds, strict=True))
     print(f"json.loads      {plain:6.2f} s CPU")
     print(f"check           {check:6.2f} s CPU  {check / plain:5.1f} times json.loads")
     print(f"diagnose        {first:6.2f} s CPU  {first / plain:5.1f} times json.loads")

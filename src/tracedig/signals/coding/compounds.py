@@ -14,9 +14,13 @@ MOST_STEPS = 5
 def run_after_edit(attempt: Attempt) -> Attempt | None:
     """The test or script that ends a call which edits, as an attempt of its own."""
     step = attempt.step
-    if step.kind != "edit" or not step.call.command or command_effect(step.call.command).kind != "edit":
+    command = step.call.command
+    # A command that begins with its own tool's name is an editor's, and its body is code that is costly to parse.
+    if step.kind != "edit" or not command or command.startswith(f"{step.call.tool} "):
         return None
-    for part in reversed(steps_of(step.call.command)[-MOST_STEPS:]):
+    if command_effect(command).kind != "edit":
+        return None
+    for part in reversed(steps_of(command)[-MOST_STEPS:]):
         action = shlex.join(part.words)
         effect = command_effect(action)
         if effect.kind == "test" or (effect.kind == "run" and effect.paths):
