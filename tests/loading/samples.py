@@ -89,7 +89,7 @@ def tau2_simulation(task_id="4", trial=1):
 SWE_PROMPT = "Solve this.\nISSUE:\nTotals are off by one.\n\nINSTRUCTIONS:\nWork alone."
 SWE_STEPS = [
     ("Look first.", "open shop/total.py", "[File: /repo/shop/total.py (2 lines total)]\n1:raise ValueError('x')"),
-    ("Fix it.", "edit 1:1\nreturn n + 1\nend_of_edit", "Your proposed edit has introduced new syntax error(s)."),
+    ("Fix it.", "edit 1:1\nreturn n + 1\nend_of_edit", "Your proposed edit has introduced a syntax error."),
     ("Try it.", "python repro.py", "Traceback (most recent call last):\nKeyError: 'n'"),
     ("Done.", "submit", "diff --git a/shop/total.py b/shop/total.py"),
 ]
@@ -148,7 +148,7 @@ def group_chat():
         {"role": "user", "name": "Computer_terminal", "content": "exitcode: 1 (execution failed)\nCode output: boom"},
         {"role": "user", "name": "Checker", "content": "One could run\n```python\nprint(2)\n```"},
         {"role": "user", "name": "Planner", "content": "It is 2."},
-        {"role": "user", "name": "Computer_terminal", "content": "There is no code from the last 1 message."},
+        {"role": "user", "name": "Computer_terminal", "content": "Nothing here can be run."},
     ]
     labels = {"mistake_agent": "LABEL", "mistake_step": "2", "mistake_reason": "LABEL reason"}
     return {"question": "How many?", "history": history, "is_correct": False, "ground_truth": "SECRET 3"} | labels

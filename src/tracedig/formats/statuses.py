@@ -47,6 +47,9 @@ _FAILURE_LINES = (
     r"^\S+\(\d+,\d+\): error ",
     r"^(FAILED|FAIL|--- FAIL:)( |\t|:|\r?$)",
     r"^(=+ |Tests?: +)?(\d+ \w+, )*[1-9]\d* (failed|errors?|failing)\b",
+    r"^\d+ (examples?|tests?|runs?), (\d+ \w+, )*[1-9]\d* (failures?|errors?)\b",
+    r"^(\[\w+\] BUILD FAILURE|Failed! +- Failed: |Build FAILED\.|FAILURES!)",
+    r"^\S+:\d+:in .*\([\w:]*(Error|Exception)\)\r?$",
     r"^Found [1-9]\d* errors?\b",
     r"^(test result: FAILED|npm (ERR!|error) |make(\[\d+\])?: \*\*\* |Segmentation fault|BUILD FAIL)",
 )
