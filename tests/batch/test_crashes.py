@@ -1,4 +1,5 @@
 import os
+import queue
 import random
 import resource
 import signal
@@ -28,31 +29,38 @@ def model_options(server):
     return ["--model", "openai:scripted", "--base-url", server.url, "--concurrency", CONCURRENCY, "--json"]
 
 
-def test_kills_lose_no_finished_model_call():
-    runs, rng, asked = write_many(Path("runs"), 36), random.Random(1), threading.Semaphore(0)
+def test_kills_lose_no_finished_model_call(monkeypatch):
+    runs, rng, asked = write_many(Path("runs"), 36), random.Random(1), {}
 
     def answer_and_tell(request):
-        asked.release()
+        asked[request.headers["authorization"].split()[-1]].put(request)
         return answer(request)
 
+    def requests_of_next_command():
+        """Each command has its own key, so that a killed one's last request is never counted as its successor's."""
+        key = f"dummy-{len(asked)}"
+        monkeypatch.setenv("TRACEDIG_API_KEY", key)
+        return asked.setdefault(key, queue.SimpleQueue())
+
     with ScriptedServer(answer_and_tell) as server:
+        requests = requests_of_next_command()
         expected = run("diagnose", runs, *model_options(server), "--store", "undisturbed")
-        needed, stored = len(server.requests), 0
+        needed, stored = requests.qsize(), 0
         for _ in range(KILLS):
-            server.requests.clear()
-            while asked.acquire(blocking=False):
-                pass
+            requests, allowed = requests_of_next_command(), rng.randint(CONCURRENCY + 2, 7)
             with start("diagnose", runs, *model_options(server), stdout=subprocess.DEVNULL) as command:
-                for _ in range(rng.randint(CONCURRENCY + 2, 7)):
-                    assert asked.acquire(timeout=60)
-                time.sleep(rng.uniform(0, 0.02))
-                command.kill()
+                try:
+                    for _ in range(allowed):
+                        requests.get(timeout=60)
+                    time.sleep(rng.uniform(0, 0.02))
+                finally:
+                    command.kill()
             before, stored = stored, stored_answers()
             # Every request but those still in the air became a new stored answer, so none was a repeat.
-            assert stored - before >= len(server.requests) - CONCURRENCY
-        server.requests.clear()
+            assert stored - before >= allowed + requests.qsize() - CONCURRENCY
+        requests = requests_of_next_command()
         resumed = run("diagnose", runs, *model_options(server))
-        assert len(server.requests) == needed - stored
+        assert requests.qsize() == needed - stored
     assert (resumed.returncode, resumed.stdout) == (0, expected.stdout)
     assert len(rows(resumed.stdout)) == 36
 
