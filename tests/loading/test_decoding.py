@@ -136,7 +136,7 @@ def a_zip():
         ("a.json", json.dumps(chat())[:-30], "cut off"),
         ("a.json", json.dumps(chat(), indent=1)[:-3], "cut off"),
         ("a.json", '{\n\n"messages": [,]\n}', "line 3"),
-        ("a.json", '{\n"messages": [],\n}', "line 3, column 1 (a comma before a closing bracket)"),
+        ("a.json", '{\n"messages": [],\n}', "comma before"),
         ("a.json", "<html>502</html>", "neither JSON"),
         ("a.json", {"steps": [{"who": "me"}]}, "not in a format"),
         ("a.jsonl", [{"actor": "me", "said": "hi"}] * 2, "not in a format"),

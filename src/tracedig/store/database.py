@@ -33,7 +33,10 @@ class Database:
                 # The store holds whole traces, secrets included.
                 (folder / ".gitignore").write_text("*\n")
             self._connection = sqlite3.connect(
-                "" if folder is None else self._name, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                "" if folder is None else self._name,
+                timeout=BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
             )
             try:
                 self._migrate()
