@@ -9,6 +9,7 @@ from tracedig.batch.workers import Workers
 from tracedig.errors import UsageError
 from tracedig.loading import canonical
 from tracedig.loading.choosing import named, only
+from tracedig.loading.storage import STDIN, is_url
 from tracedig.settings import Settings
 from tracedig.store import Experiment, Result, Store
 
@@ -25,7 +26,7 @@ def find_investigation(
     """
     (wanted,) = batch.paths
     experiments = [store.experiment(experiment)] if experiment else store.experiments()
-    if not (wanted == "-" or "://" in wanted or os.path.exists(wanted)):
+    if not (wanted == STDIN or is_url(wanted) or os.path.exists(wanted)):
         stored = _by_name(store, experiments, wanted, run_id)
         file, run = stored[1].file, stored[1].run
         if experiment or not os.path.isfile(file):

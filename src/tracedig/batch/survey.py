@@ -13,6 +13,7 @@ from tracedig.errors import InputError, NotATrace
 from tracedig.formats import BUILT_IN
 from tracedig.limits import Limits
 from tracedig.loading import Input, Reading, canonical, fingerprint
+from tracedig.loading.storage import STDIN, is_url
 from tracedig.store import Store
 from tracedig.store.packing import pack
 from tracedig.trace import Action, Outcome, Trace
@@ -126,9 +127,10 @@ def _enter(trace: Trace, item: Input, keep: Callable[[str, bytes], None]) -> Run
     trace.trace_id = trace.source = ""
     trace_digest, packed = pack(trace)
     actions = _actions(trace)
+    actions_digest = digest(actions)
     keep(trace_digest, packed)
-    keep(digest(actions), actions)
-    return RunEntry(run, trace_digest, trace.task_id, _task_key(trace), trace.outcome, digest(actions))
+    keep(actions_digest, actions)
+    return RunEntry(run, trace_digest, trace.task_id, _task_key(trace), trace.outcome, actions_digest)
 
 
 def _task_key(trace: Trace) -> str | None:
@@ -155,7 +157,7 @@ def _actions(trace: Trace) -> bytes:
 
 
 def _anywhere(source: str) -> str:
-    return source if source == "-" or "://" in source else os.path.abspath(source)
+    return source if source == STDIN or is_url(source) else os.path.abspath(source)
 
 
 def storable(path: str) -> str:

@@ -76,7 +76,7 @@ def _markdown(store: Store, results: list[Result], redact: bool) -> Iterator[str
     from tracedig.render.markdown import to_markdown
 
     for key in (result.investigation for result in results):
-        yield to_markdown(store.shareable(key).report if redact else store.report(key)) + "\n"
+        yield to_markdown(store.shareable(key)[1].report if redact else store.report(key)) + "\n"
 
 
 def _print_for_people(reports: Iterable[Report], batch: Batch) -> None:

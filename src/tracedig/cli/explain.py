@@ -42,7 +42,7 @@ def explain(
         if key := find_investigation(batch, store, run_id, experiment, flags):
             investigation = store.investigation(key)
             batch.incomplete = len(investigation.report.failed_stages)
-            shared = store.shareable(key) if batch.settings.redact and (graph or export) else investigation
+            shared = store.shareable(key)[1] if batch.settings.redact and (graph or export) else investigation
             _print(shared if graph else investigation, graph, as_json)
             if export:
                 _export(shared, export)

@@ -104,14 +104,14 @@ class Store:
         trace.trace_id, trace.source, trace.outcome = report.trace_id, report.source, report.outcome
         return trace
 
-    def shareable(self, key: str) -> Investigation:
+    def shareable(self, key: str) -> tuple[Trace, Investigation]:
         """With secrets hidden. The trace is searched too, since a quote may lack the words that give a secret away."""
         from tracedig.redaction import Redactor
 
         redactor = Redactor()
         # The trace goes first and alone, so that its placeholders are those that a model was shown.
-        redactor.redact(self.trace(key))
-        return redactor.redact(self.investigation(key))
+        trace = redactor.redact(self.trace(key))
+        return trace, redactor.redact(self.investigation(key))
 
     def seconds(self, key: str) -> float:
         return sum(row[0] for row in self._database.query("SELECT seconds FROM investigations WHERE key = ?", key))

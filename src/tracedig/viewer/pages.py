@@ -51,7 +51,7 @@ class Pages:
         key = result.investigation
         investigation = self._store.investigation(key)
         redact = self._store.experiment(experiment or self._first).settings.redact
-        exported = self._store.shareable(key) if redact else investigation
+        exported = self._store.shareable(key)[1] if redact else investigation
         review = {
             "label": self._labels.find(result),
             "failure_types": get_args(FailureType),

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tracedig.files import replacing
-from tracedig.redaction import Redactor
 from tracedig.render.html.batch_data import LinkNames, PatternTotals, RunTotals
 from tracedig.render.html.run_data import run_data
 from tracedig.render.html.shell import Shell, data_block
@@ -19,11 +18,8 @@ def write_report(target: Path, store: Store, results: list[Result], *, redact: b
     with replacing(target) as file:
         file.write(shell.opening)
         for number, result in enumerate(results):
-            trace, investigation = store.trace(result.investigation), store.investigation(result.investigation)
-            if redact:
-                # The trace first and alone, so that its placeholders are those that a model was shown.
-                redactor = Redactor()
-                trace, investigation = redactor.redact(trace), redactor.redact(investigation)
+            key = result.investigation
+            trace, investigation = store.shareable(key) if redact else (store.trace(key), store.investigation(key))
             file.write(data_block(f"run-{number}", run_data(trace, investigation, exported=investigation.report)))
             runs.add(names.take(investigation.report.trace_id), investigation.report)
             if len(results) > 1:
